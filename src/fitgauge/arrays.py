@@ -1,0 +1,97 @@
+"""Checks for arrays and settings, made once, where they enter."""
+
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitgauge.errors import FitgaugeError, counted
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """Convert to finite float64, so that narrow integers cannot wrap around."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        if array.dtype.kind == "c":
+            raise TypeError("they are complex")
+        if array.dtype.kind in "mM":
+            array = np.where(np.isnat(array), np.nan, array.astype(np.int64))
+        floats = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise FitgaugeError(
+            f"{name} must hold real numbers only, in rows of equal length ({error})."
+        ) from None
+    if floats.ndim == 0:
+        raise FitgaugeError(f"{name} must be a sequence of numbers, not {type(values).__name__}.")
+    if len(floats) == 0:
+        raise FitgaugeError(f"{name} has no rows. Pass at least one.")
+    if not np.isfinite(floats).all():
+        position = np.argwhere(~np.isfinite(floats))[0]
+        kind = "NaN" if np.isnan(floats[tuple(position)]) else "infinity"
+        raise FitgaugeError(
+            f"{name} has {kind} in row {position[0]:,} (counting from 0). "
+            "Remove or fill the rows that are not finite."
+        )
+    return floats
+
+
+def as_vector(values: Any, name: str) -> Floats:
+    """One number per row. A single column counts as a vector, so nothing broadcasts."""
+    array = as_floats(values, name)
+    if array.size != len(array):
+        raise FitgaugeError(
+            f"{name} must have one number per row, but its shape is {array.shape}. "
+            "Pass a single column."
+        )
+    return array.reshape(-1)
+
+
+def as_matrix(values: Any, name: str) -> Floats:
+    """Rows by columns. A flat vector is one column."""
+    array = as_floats(values, name)
+    if array.ndim > 2 or array.size == 0:
+        raise FitgaugeError(
+            f"{name} must be rows by one or more columns, but its shape is {array.shape}."
+        )
+    return array.reshape(len(array), -1)
+
+
+def check_lengths(**lengths: int) -> None:
+    if len(set(lengths.values())) > 1:
+        found = " and ".join(f"{name} has {length:,}" for name, length in lengths.items())
+        raise FitgaugeError(f"The lengths differ: {found} rows. Pass the same rows in each.")
+
+
+def check_labels(first: Any, second: Any) -> None:
+    """Refuse pandas objects whose labels pair the rows differently from their positions."""
+    if not (hasattr(first, "iloc") and hasattr(second, "iloc")):
+        return
+    left, right = first.index, second.index
+    if len(left) == len(right) and not left.equals(right) and left.isin(right).all():
+        raise FitgaugeError(
+            "The two pandas objects have the same index labels in different orders. Pair them "
+            "by label with .reindex(), or by position with .to_numpy()."
+        )
+
+
+def check_target_varies(target: Floats, name: str) -> None:
+    if target[0] == target[-1] and (target == target[0]).all():
+        raise FitgaugeError(
+            f"The target {name} is constant: it is {target[0]:g} in {counted(len(target), 'row')}, "
+            "so there is nothing to predict. Choose a target that varies, or bring more rows."
+        )
+
+
+def whole_number(value: Any, name: str, lowest: int, highest: int | None = None) -> int:
+    is_whole = isinstance(value, int | Integral) and not isinstance(value, bool)
+    if not is_whole or value < lowest or (highest is not None and value > highest):
+        span = f"of {lowest} or more" if highest is None else f"from {lowest} to {highest:,}"
+        raise FitgaugeError(f"{name} must be a whole number {span}, but it is {value!r}.")
+    return int(value)

@@ -1,0 +1,1 @@
+"""Polynomial least squares as passes over chunks of rows. It sees only arrays."""

@@ -1,0 +1,114 @@
+"""Triangular factors of `[terms | y]`, from which every degree is solved."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fitgauge.arrays import Floats, Integers
+from fitgauge.least_squares.basis import Basis
+
+# A term is left out when earlier terms explain it to within this share of its size.
+DEPENDENT = 1e-10
+_PANEL = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """The upper triangle R of the `kept` terms and the target, over all training rows."""
+
+    basis: Basis
+    kept: Integers
+    triangle: Floats
+    from_cross_products: bool
+
+    @cached_property
+    def ranks(self) -> Integers:
+        """How many terms the rows determine at each degree."""
+        return np.searchsorted(self.kept, self.basis.ends)
+
+    @property
+    def squared_errors(self) -> Floats:
+        """The training sum of squares at each degree, in the basis's units."""
+        return np.cumsum(self.triangle[::-1, -1] ** 2)[::-1][self.ranks]
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """The inverse of the terms' triangle: it turns the terms into orthonormal columns."""
+        return solve_triangle(self.triangle[:-1, :-1], np.eye(len(self.kept)))
+
+    @property
+    def is_precise(self) -> bool:
+        """Whether leverages and standard errors from it have ten digits or so."""
+        if not self.from_cross_products:
+            return True
+        sizes = np.linalg.norm(self.triangle[:, :-1], axis=0)
+        return bool(np.linalg.norm(self.inverse * sizes[:, None]) < 300)
+
+    def up_to(self, degree: int) -> "Factor":
+        rank = self.ranks[degree]
+        return replace(
+            self,
+            basis=self.basis.up_to(degree),
+            kept=self.kept[:rank],
+            triangle=_with_target(self.triangle[:rank, :rank], self.triangle[:, -1]),
+        )
+
+
+def triangular_factor(matrix: Floats) -> Floats:
+    packed, _ = _householder(matrix)
+    return np.triu(packed[: matrix.shape[1]])
+
+
+def solve_triangle(triangle: Floats, right: Floats) -> Floats:
+    if not len(triangle):
+        return right
+    # The transpose is the same memory in LAPACK's order.
+    solution: Floats = lapack.dtrtrs(triangle.T, right, lower=1, trans=1)[0]
+    return solution
+
+
+def without_dependent_terms(triangle: Floats) -> tuple[Integers, Floats]:
+    """Drop each term that earlier ones explain. Gives those kept and their square factor.
+
+    Pivoting would be simpler, but would lose the order that makes each degree a leading block.
+    """
+    terms = triangle.shape[1] - 1
+    floors = DEPENDENT * np.linalg.norm(triangle[:, :-1], axis=0)
+    if len(triangle) > terms and (np.abs(triangle.diagonal()[:-1]) > floors).all():
+        return np.arange(terms), triangle
+    work = triangle.copy()
+    kept: list[int] = []
+    for start in range(0, terms, _PANEL):
+        stop = min(start + _PANEL, terms)
+        band = work[len(kept) : stop]  # Below it, these columns are still zero.
+        panel = np.arange(start, stop)
+        panel = panel[np.linalg.norm(band[:, panel], axis=0) > floors[panel]]
+        while len(panel):
+            leading = panel[: len(band)]
+            packed, tau = _householder(band[:, leading])
+            weak = np.flatnonzero(np.abs(packed.diagonal()) <= floors[leading])
+            if not len(weak):
+                rest = band[:, start:]
+                rest[:] = lapack.dormqr("L", "T", packed, tau, rest, 64 * rest.shape[1])[0]
+                kept += leading.tolist()
+                break
+            panel = np.delete(panel, weak[0])
+    indices = np.array(kept, dtype=np.intp)
+    return indices, _with_target(np.triu(work[: len(kept), indices]), work[:, -1])
+
+
+def _with_target(terms: Floats, target: Floats) -> Floats:
+    rank = len(terms)
+    triangle = np.zeros((rank + 1, rank + 1))
+    triangle[:rank, :rank] = terms
+    triangle[:rank, -1] = target[:rank]
+    triangle[-1, -1] = np.linalg.norm(target[rank:])
+    return triangle
+
+
+def _householder(matrix: Floats) -> tuple[Floats, Floats]:
+    # Of LAPACK's QR routines, SciPy releases the interpreter lock for this one only.
+    packed, tau, *_ = lapack.dgeqrf(matrix, lwork=64 * matrix.shape[1])
+    return packed, tau

@@ -1,0 +1,173 @@
+"""Every degree on every fold, from the parts' summaries alone."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from fitgauge.arrays import Floats, Integers
+from fitgauge.execution import map_in_order
+from fitgauge.least_squares.basis import Basis
+from fitgauge.least_squares.factor import Factor, solve_triangle, without_dependent_terms
+from fitgauge.least_squares.rows import Rows
+from fitgauge.least_squares.summary import QR, complements, cross_products, summarise
+from fitgauge.least_squares.survey import Survey
+from fitgauge.least_squares.terms import MAX_TERMS
+
+# Cross-products are trusted while rounding this large moves no score by more than _TOLERANCE.
+_ROUNDING = 1e-15
+_TOLERANCE = 1e-8
+# With fewer terms, solving a fold is quicker than handing it to a thread.
+_THREADED_TERMS = 100
+_SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], size=MAX_TERMS)
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    """The fit to all rows, and each fold's squared errors by degree, in the basis's units.
+
+    A degree that a fold's training rows cannot determine has NaN.
+    """
+
+    factor: Factor
+    fold_errors: Floats
+    fold_rows: Integers
+
+
+def climb(survey: Survey, degree: int) -> Ladder:
+    """Take the fast way where rounding does not matter, and the careful way otherwise."""
+    return by_cross_products(survey.rows, survey.centred_basis(degree)) or by_qr(
+        survey.rows, survey.newton_basis(degree)
+    )
+
+
+def precise_factor(survey: Survey, degree: int, known: Factor | None = None) -> Factor:
+    """A factor of all rows, fit for leverages and standard errors. A `known` one saves a pass."""
+    rows = survey.rows.unfolded()
+    if known is None and (quick := by_cross_products(rows, survey.centred_basis(degree))):
+        known = quick.factor
+    if known is not None and (factor := known.up_to(degree)).is_precise:
+        return factor
+    return by_qr(rows, survey.newton_basis(degree)).factor
+
+
+def by_cross_products(rows: Rows, basis: Basis) -> Ladder | None:
+    terms = int(basis.ends[-1])
+    if terms >= min(map(rows.training_size, rows.folds), default=len(rows)):
+        return None
+    method = cross_products(rows, basis)
+    parts = summarise(rows, basis, method)
+    total = reduce(np.add, parts)
+    # The fit to all rows rides along as a last fold, which is validated on itself.
+    training = [a if b is None else a + b for a, b in complements(rows, parts, method)] + [total]
+    held_out = [*parts[rows.first_fold :], total]
+
+    def score(folds: slice) -> tuple[Floats, Floats] | None:
+        return _checked_errors(
+            method.as_matrices(np.array(training[folds])),
+            method.as_matrices(np.array(held_out[folds])),
+            basis.ends,
+        )
+
+    step = 1 if terms >= _THREADED_TERMS else 1024
+    errors = []
+    for scored in map_in_order(score, [slice(i, i + step) for i in range(0, len(training), step)]):
+        if scored is None:
+            return None
+        errors.append(scored[0])
+        triangle = scored[1]
+    factor = Factor(basis, np.arange(terms), triangle, from_cross_products=True)
+    return Ladder(factor, np.concatenate(errors)[:-1], _fold_rows(rows))
+
+
+def _checked_errors(
+    training: Floats, held_out: Floats, ends: Integers
+) -> tuple[Floats, Floats] | None:
+    """A stack of folds' errors and the last one's triangle, unless rounding could show in them."""
+    try:
+        triangles = np.linalg.cholesky(training).transpose(0, 2, 1)
+    except np.linalg.LinAlgError:
+        return None
+    # Against the target's column without its first terms, the solution is that degree's
+    # coefficients, negated, and then 1: the weights that turn [terms | y] into residuals.
+    # One more right-hand side, of random signs, shows how far the solve magnifies rounding.
+    size = training.shape[1]
+    right = np.zeros((len(training), size, len(ends) + 1))
+    np.multiply(triangles[..., -1:], np.arange(size)[:, None] >= ends, out=right[..., :-1])
+    right[:, :-1, -1] = _SIGNS[: size - 1]
+    weights = np.array(list(map(solve_triangle, triangles, right)))
+    squares = (weights * (held_out @ weights)).sum(axis=1)
+    sizes = training.diagonal(axis1=1, axis2=2) + held_out.diagonal(axis1=1, axis2=2)
+    lengths = (sizes[:, None] @ weights**2)[:, 0]
+    errors, reach, condition = squares[:, :-1], squares[:, -1:], lengths[:, -1:]
+    cancellation = lengths[:, :-1] / errors
+    doubt = cancellation + np.sqrt(cancellation * (condition * reach / size))
+    if doubt.max() * _ROUNDING < _TOLERANCE and condition.max() * _ROUNDING < 1e-3:
+        return errors, triangles[-1]
+    return None
+
+
+def by_qr(rows: Rows, basis: Basis) -> Ladder:
+    parts = summarise(rows, basis, QR)
+    kept, triangle = without_dependent_terms(reduce(QR.merge, parts))
+    factor = Factor(basis, kept, triangle, from_cross_products=False)
+    if len(kept) < basis.ends[-1]:
+        parts = [part[:, [*kept, -1]] for part in parts]
+
+    def score(job: tuple[int, tuple[Floats, Floats | None]]) -> Floats:
+        fold, (first, second) = job
+        training = QR.merge(first, first[:0] if second is None else second)
+        return _fold_errors(rows, fold, factor, training, parts[fold])
+
+    jobs = list(zip(rows.folds, complements(rows, parts, QR), strict=True))
+    errors = map_in_order(score, jobs) if len(kept) >= _THREADED_TERMS else map(score, jobs)
+    return Ladder(factor, np.reshape(list(errors), (-1, len(basis.ends))), _fold_rows(rows))
+
+
+def _fold_errors(
+    rows: Rows, fold: int, total: Factor, training: Floats, held_out: Floats
+) -> Floats:
+    kept, triangle = without_dependent_terms(training)
+    ranks = np.searchsorted(kept, total.ranks)
+    pivots = _pivots(triangle)
+    weakened = pivots < 1e-3 * _pivots(total.triangle)[kept]
+    if weakened.any() and (len(kept) < len(total.kept) or pivots[weakened].min() < 1e-6):
+        errors, ranks = _in_own_basis(rows, fold, total.basis)
+    else:
+        errors = _held_out_errors(triangle, ranks, held_out[:, [*kept, -1]])
+    # A term missing from one fold, such as a rare category, is no reason to lose the degree.
+    out_of_rows = (ranks < total.ranks) & (ranks >= rows.training_size(fold))
+    nothing_new = (np.diff(ranks, prepend=0) == 0) & (np.diff(total.ranks, prepend=0) > 0)
+    nothing_new[:2] = False
+    return np.where(np.logical_or.accumulate(out_of_rows | nothing_new), np.nan, errors)
+
+
+def _in_own_basis(rows: Rows, fold: int, shared: Basis) -> tuple[Floats, Integers]:
+    """Redo a fold whose held-out rows lie so far out that the shared basis fails the rest."""
+    start, stop = rows.bounds[fold : fold + 2]
+    later = rows.order[len(rows) if rows.forward else stop :]
+    training = np.concatenate([rows.order[:start], later])
+    degree = shared.terms.degree
+    basis = Survey(rows.regrouped(training, []), degree, shared.intercept).newton_basis(degree)
+    own, held_out = summarise(rows.regrouped(training, [rows.order[start:stop]]), basis, QR)
+    kept, triangle = without_dependent_terms(own)
+    ranks = np.searchsorted(kept, basis.ends)
+    errors = _held_out_errors(triangle, ranks, held_out[:, [*kept, -1]])
+    return errors * (shared.y_scale / basis.y_scale) ** 2, ranks
+
+
+def _held_out_errors(triangle: Floats, ranks: Integers, held_out: Floats) -> Floats:
+    explained = triangle[:-1, -1:] * (np.arange(len(triangle) - 1)[:, None] < ranks)
+    coefficients = solve_triangle(triangle[:-1, :-1], explained)
+    errors: Floats = ((held_out[:, -1:] - held_out[:, :-1] @ coefficients) ** 2).sum(axis=0)
+    return errors
+
+
+def _pivots(triangle: Floats) -> Floats:
+    """The share of each term that earlier terms leave unexplained."""
+    shares: Floats = np.abs(triangle.diagonal()[:-1]) / np.linalg.norm(triangle[:, :-1], axis=0)
+    return shares
+
+
+def _fold_rows(rows: Rows) -> Integers:
+    return np.array([rows.size(fold) for fold in rows.folds], dtype=np.intp)

@@ -1,0 +1,86 @@
+"""The pass that reduces each part's rows to something small that merges."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from fitgauge.arrays import Floats
+from fitgauge.least_squares.basis import Basis
+from fitgauge.least_squares.factor import triangular_factor
+from fitgauge.least_squares.moments import moments_for
+from fitgauge.least_squares.rows import Chunk, Rows
+
+# With fewer rows in a part, the many small products of the moments cost more than they save.
+_MOMENT_ROWS = 1000
+
+
+def _unchanged(summary: Floats) -> Floats:
+    return summary
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to summarise a block of the design matrix, and to merge two summaries."""
+
+    of_block: Callable[[Floats], Floats]
+    merge: Callable[[Floats, Floats], Floats]
+    as_matrices: Callable[[Floats], Floats] = _unchanged
+    fewest_rows: int = 0
+
+
+def _stacked_factor(first: Floats, second: Floats) -> Floats:
+    return triangular_factor(np.vstack([first, second]))
+
+
+# Twice as precise as cross-products, at several times the cost.
+QR = Method(lambda design: triangular_factor(design.T), _stacked_factor, fewest_rows=4096)
+_PRODUCTS = Method(lambda design: design @ design.T, np.add)
+
+
+def cross_products(rows: Rows, basis: Basis) -> Method:
+    """The quickest way to the cross-products of a centred basis."""
+    terms = basis.terms
+    many_rows = len(rows) >= max(_MOMENT_ROWS * rows.parts, 8 * len(terms))
+    if not (many_rows and basis.intercept and terms.complete and terms.degree > 1):
+        return _PRODUCTS
+    moments = moments_for(terms)
+    return Method(moments.sums, np.add, moments.cross_products)
+
+
+def summarise(rows: Rows, basis: Basis, method: Method) -> list[Floats]:
+    """One summary for each part."""
+
+    def add(summaries: dict[int, Floats], part: int, summary: Floats) -> None:
+        summaries[part] = method.merge(summaries[part], summary) if part in summaries else summary
+
+    def of_chunk(chunk: Chunk) -> dict[int, Floats]:
+        summaries: dict[int, Floats] = {}
+        for block in chunk.blocks(max(basis.block_rows, method.fewest_rows)):
+            design = basis.design(block.x, block.y)
+            for part, span in rows.runs(block):
+                add(summaries, part, method.of_block(design[:, span]))
+        return summaries
+
+    merged: dict[int, Floats] = {}
+    for summaries in rows.map(of_chunk, len(basis.terms)):
+        for part, summary in summaries.items():
+            add(merged, part, summary)
+    return list(merged.values())
+
+
+def complements(
+    rows: Rows, parts: Sequence[Floats], method: Method
+) -> Iterator[tuple[Floats, Floats | None]]:
+    """For each fold, the summaries of the parts before and after it that it is predicted from.
+
+    Subtracting the fold from the total would cancel badly when the fold holds an outlier.
+    """
+    before = [None, *accumulate(parts[:-1], method.merge)]
+    after: list[Floats | None] = [None] * len(parts)
+    if not rows.forward:
+        after[:-1] = list(accumulate(parts[:0:-1], method.merge))[::-1]
+    for fold in rows.folds:
+        first, *second = (side for side in (before[fold], after[fold]) if side is not None)
+        yield first, second[0] if second else None
