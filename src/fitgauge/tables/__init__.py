@@ -1,0 +1,1 @@
+"""Files and data frames, read into named, typed columns."""

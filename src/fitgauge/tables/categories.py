@@ -1,0 +1,46 @@
+"""Categories: the same one whatever its letter case, padding or spelling as a number."""
+
+import re
+
+import numpy as np
+
+from fitgauge.arrays import Floats, Integers
+from fitgauge.tables.cells import MISSING, MISSING_ANYWHERE, fold, tidy
+from fitgauge.tables.column import Column
+from fitgauge.tables.options import ReadOptions
+
+_CODE = re.compile(r"[-+]?\d{1,15}(?:[.,]0+)?")
+_ANSWERS = frozenset({"yes", "no", "y", "n", "true", "false"})
+
+
+def category_key(label: str) -> str:
+    """What two labels share when they are one category, as 020, 20 and 20.0 are."""
+    key = {"true": "1", "false": "0"}.get(folded := fold(label), folded)
+    return str(int(float(key.replace(",", ".")))) if _CODE.fullmatch(key) else key
+
+
+def number_label(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+def from_numbers(name: str, values: Floats) -> Column:
+    distinct, codes = np.unique(values, return_inverse=True)
+    labels = tuple(map(number_label, distinct[~np.isnan(distinct)].tolist()))
+    return Column(name, "category", np.where(np.isnan(values), np.nan, codes), labels)
+
+
+def from_texts(name: str, texts: list[str], codes: Integers, options: ReadOptions) -> Column:
+    """`texts[codes]` are the cells."""
+    keys = list(map(category_key, texts))
+    missing = MISSING_ANYWHERE | set(map(category_key, options.missing))
+    words = set(keys) - MISSING
+    # Beside codes or answers alone, NA can only be a gap.
+    if words and all(word in _ANSWERS or _CODE.fullmatch(word) for word in words):
+        missing |= MISSING - {"none", "unknown"}
+    first_spelling: dict[str, str] = {}
+    for key, text in zip(keys, texts, strict=True):
+        if key not in missing:
+            first_spelling.setdefault(key, text)
+    positions = {key: position for position, key in enumerate(first_spelling)}
+    values = np.array([positions.get(key, np.nan) for key in keys], dtype=np.float64)[codes]
+    return Column(name, "category", values, tuple(map(tidy, first_spelling.values())))

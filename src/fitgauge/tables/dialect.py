@@ -1,0 +1,140 @@
+"""Which separator a text file uses, and turning space-aligned text into tab-separated."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from fitgauge.tables.cells import is_value
+from fitgauge.tables.header import Row, is_blank, is_comment, names_found
+from fitgauge.tables.limits import MAX_LINE_BYTES, check_columns
+
+# A separator that text never holds, for a file of one column.
+_NONE = "\x1f"
+_TOKEN = re.compile(r'"[^"]*"|\S+')
+_HOLDS_SEPARATOR = re.compile(r"[\t;|,]|\d +[-\d]")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`realign`, if there is one, rewrites each line with tabs before it is split."""
+
+    separator: str
+    realign: Callable[[str], str] | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The first records under one dialect, and the line on which each starts, from 0."""
+
+    dialect: Dialect
+    rows: list[Row]
+    starts: list[int]
+    width: int
+
+
+def records(lines: Iterator[str] | Sequence[str], separator: str) -> Iterator[tuple[int, int, Row]]:
+    """Each record's first line, the line after its last, and its cells."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = 0
+    try:
+        for row in reader:
+            yield start, reader.line_num, row
+            start = reader.line_num
+    except csv.Error:  # Only a quote that is never closed makes a field so long.
+        yield start, reader.line_num, ['"']
+
+
+def choose_dialect(lines: Sequence[str], separator: str | None, wanted: frozenset[str]) -> Sample:
+    """Prefer the dialect that finds the wanted names, then the one that splits most cleanly."""
+    spaced = [Dialect("\t", split) for split in (_on_spaces, _on_gaps, _by_position(lines))]
+    marked = [Dialect(mark) for mark in separator or "\t;|,"]
+    dialects = spaced if separator == " " else marked if separator else marked + spaced
+    if not separator:
+        dialects.append(Dialect(_NONE))
+    samples = (_sample(lines, dialect) for dialect in dialects)
+    return max(samples, key=lambda sample: _merit(sample, wanted))
+
+
+def _sample(lines: Sequence[str], dialect: Dialect) -> Sample:
+    if dialect.realign:
+        lines = [dialect.realign(line) + "\n" for line in lines]
+    found = list(records(lines, dialect.separator))
+    rows = [row for _, _, row in found]
+    widths = Counter(map(len, _body(rows))) or {1: 1}
+    width = max(widths, key=lambda width: (width > 1, widths[width]))
+    if not dialect.realign:
+        check_columns(width)
+    return Sample(dialect, rows, [start for start, _, _ in found], width)
+
+
+def _body(rows: Sequence[Row]) -> list[Row]:
+    """The rows least likely to be titles."""
+    filled = [row for row in rows if not is_blank(row)]
+    filled = [row for row in filled if not is_comment(row)] or filled
+    return filled[len(filled) // 3 :]
+
+
+def _merit(sample: Sample, wanted: frozenset[str]) -> tuple[float, ...]:
+    body = _body(sample.rows)
+    full = [row for row in body if len(row) == sample.width]
+    if not full or (sample.width == 1 and sample.dialect.separator != _NONE):
+        return (-1,)
+    fitting = [row for row in sample.rows if abs(len(row) - sample.width) <= 1]
+    named = len(full) > len(body) / 3 and any(names_found(row, wanted) for row in fitting[:40])
+    cells = [cell for row in full[-10:] for cell in row[:50]]
+    unsplit = sum(bool(_HOLDS_SEPARATOR.search(cell)) and not is_value(cell) for cell in cells)
+    clean = len(full) / len(body) - unsplit / len(cells) if sample.width > 1 else -0.1
+    # Spaces split any text, so a tie goes to a real separator.
+    marked = sample.dialect.realign is None
+    return named, clean + 0.2 * marked, sum(len(row) == sample.width for row in sample.rows)
+
+
+def _on_spaces(line: str) -> str:
+    line = line.strip()
+    tokens = _TOKEN.findall(line) if '"' in line else line.split()
+    if len(tokens) > 1 and tokens[0] == "#":
+        tokens[:2] = ["# " + tokens[1]]
+    return "\t".join(tokens)
+
+
+def _on_gaps(line: str) -> str:
+    return re.sub(r" *\t\s*| {2,}", "\t", line.strip())
+
+
+def _by_position(lines: Sequence[str]) -> Callable[[str], str]:
+    """Cut where every line has a space, which copes with blank cells and spaces inside them."""
+    filled = [line.rstrip() for line in lines if line.strip()]
+    length = max(map(len, filled), default=0)
+    if not 0 < length < 5000:
+        return _on_spaces
+    ink = (
+        np.array([line.ljust(length) for line in filled]).view(np.uint32).reshape(-1, length) != 32
+    )
+
+    data = ink[len(ink) // 2 :].any(axis=0)
+
+    def starts(from_line: int) -> list[int]:
+        used = ink[from_line:].any(axis=0)
+        spans = np.flatnonzero(np.diff(used, prepend=False, append=False)).reshape(-1, 2).tolist()
+        found = [spans[0][0]]
+        for (_, end), (start, stop) in pairwise(spans):
+            # One space inside a name divides nothing unless there is data on both sides of it.
+            if start - end > 1 or (data[found[-1] : end].any() and data[start:stop].any()):
+                found.append(start)
+        return found
+
+    # A title covers the gaps beneath it, so start from the line that leaves the most.
+    cuts = max((starts(line) for line in range(min(len(ink) // 2 + 1, 20))), key=len)[1:]
+
+    def split(line: str) -> str:
+        if any(line[cut - 1 : cut].strip() for cut in cuts):
+            return _on_gaps(line)  # This line does not keep to the columns.
+        return "\t".join(line[a:b].strip() for a, b in pairwise([0, *cuts, len(line)]))
+
+    return split

@@ -1,0 +1,110 @@
+"""A local file or a stream, told apart by its first bytes and not by its name."""
+
+import gzip
+import io
+import os
+import sys
+import zlib
+from typing import IO, Any
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from fitgauge.errors import FitgaugeError, option, quoted
+from fitgauge.tables.delimited import read_delimited
+from fitgauge.tables.frames import from_arrow
+from fitgauge.tables.limits import MAX_FILE_BYTES, MAX_LINE_BYTES, check_columns
+from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.table import Table
+
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = b"PAR1"
+
+
+def read_file(source: Any, options: ReadOptions, wanted: frozenset[str]) -> Table:
+    """`source` is a path, "-" for standard input, or an open file."""
+    try:
+        if source == "-" or hasattr(source, "read"):
+            return _read_stream(sys.stdin if source == "-" else source, options, wanted)
+        with open(os.path.expanduser(source), "rb") as stream:
+            return _read_stream(stream, options, wanted)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        problem = f"it is damaged or cut short ({error}). Get a complete copy."
+    except OSError as error:
+        problem = f"{error.strerror or error}. Give the path of one local file."
+        if "://" in str(source):
+            problem += " Download a URL first."
+    raise FitgaugeError(f"Cannot read {quoted(source, 200)}: {problem}")
+
+
+def _read_stream(stream: Any, options: ReadOptions, wanted: frozenset[str]) -> Table:
+    stream = getattr(stream, "buffer", stream)
+    if isinstance(stream, io.TextIOBase):
+        return read_delimited(stream.read().removeprefix("\ufeff").encode(), options, wanted)
+    if not hasattr(stream, "peek"):
+        stream = io.BytesIO(stream.read())
+        start = stream.getvalue()[:4]
+    else:
+        start = stream.peek(4)[:4]
+    if start.startswith(b"\x1f\x8b"):
+        stream = gzip.GzipFile(fileobj=stream)
+        start = stream.peek(4)[:4]
+    if start in _WORKBOOK:
+        from fitgauge.tables.workbook import read_workbook
+
+        return read_workbook(_read_bytes(stream, is_text=False), options, wanted)
+    if options.sheet is not None:
+        raise FitgaugeError(f"Only a workbook has sheets, so leave out {option('sheet')}.")
+    if start == _PARQUET:
+        return _read_parquet(_read_bytes(stream, is_text=False), options)
+    return read_delimited(_as_utf8(_read_bytes(stream, is_text=True), options), options, wanted)
+
+
+def _read_bytes(stream: IO[bytes], is_text: bool) -> bytes:
+    """Read in blocks, so that a limit is met before the memory is."""
+    whole = io.BytesIO()
+    open_line = 0
+    while block := stream.read(MAX_LINE_BYTES):
+        whole.write(block)
+        ends = [end for end in (block.find(b"\n"), block.find(b"\r")) if end >= 0]
+        if is_text and open_line + min(ends, default=len(block)) > MAX_LINE_BYTES:
+            raise FitgaugeError(
+                f"The file has a line longer than the limit of {MAX_LINE_BYTES >> 20} MiB. "
+                "Check that it is a table, with one row on each line."
+            )
+        last_end = max(block.rfind(b"\n"), block.rfind(b"\r"))
+        open_line = len(block) - last_end - 1 + (0 if ends else open_line)
+        if whole.tell() > MAX_FILE_BYTES:
+            raise FitgaugeError(
+                f"The file holds more than the limit of {MAX_FILE_BYTES >> 30} GiB. "
+                "Keep only the columns you need, or a sample of the rows."
+            )
+    return whole.getvalue()
+
+
+def _as_utf8(data: bytes, options: ReadOptions) -> bytes:
+    encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(
+        data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise FitgaugeError(
+            f"The file is not text in the encoding {' or '.join(encodings)}, nor a workbook or "
+            f"Parquet. If it is text, name its encoding with {option('encoding')}."
+        )
+    return str(match).removeprefix("\ufeff").encode()
+
+
+def _read_parquet(data: bytes, options: ReadOptions) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(pa.BufferReader(data), pre_buffer=False)
+        check_columns(file.metadata.num_columns)
+        table = file.read()
+        table.validate(full=True)
+        return from_arrow(table, options)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise FitgaugeError(
+            f"The Parquet file is damaged or cut short: {quoted(error, 120)}. Get a complete copy."
+        ) from None

@@ -1,0 +1,124 @@
+"""Tables already in memory: pandas, Polars, Arrow, mappings of columns, and arrays."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fitgauge.errors import FitgaugeError, quoted
+from fitgauge.tables.limits import check_columns
+from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.table import Table
+
+
+def read_memory(data: Any, options: ReadOptions) -> Table:
+    if hasattr(data, "to_frame"):  # A pandas or Polars series.
+        unnamed = data.name in (None, "")
+        table = read_memory(data.to_frame("x" if unnamed else data.name), options)
+        return replace(table, positional=unnamed)
+    if hasattr(data, "iloc"):
+        return _from_pandas(data, options)
+    if isinstance(data, Mapping):
+        return _from_columns(data, options)
+    if hasattr(data, "collect"):  # A lazy Polars frame.
+        data = data.collect()
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return from_arrow(pa.table(data), options)
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        return _from_columns({name: [row.get(name) for row in data] for name in names}, options)
+    if getattr(getattr(data, "dtype", None), "names", None):
+        return _from_columns({name: data[name] for name in data.dtype.names}, options)
+    return _from_array(data, options)
+
+
+def from_arrow(table: Any, options: ReadOptions) -> Table:
+    names = [name or f"column_{i}" for i, name in enumerate(table.column_names, start=1)]
+    return Table(
+        names=names,
+        cells=table.columns,
+        options=options,
+        # pandas saves its index to Parquet under such a name.
+        hidden=frozenset(name for name in names if name.startswith("__index_level_")),
+        unnamed_first=table.column_names[:1] == [""],
+    )
+
+
+def array_names(columns: int) -> list[str]:
+    return ["x"] if columns == 1 else [f"x{i + 1}" for i in range(columns)]
+
+
+def _from_pandas(frame: Any, options: ReadOptions) -> Table:
+    check_columns(frame.shape[1])
+    columns = [(str(name), cells) for name, cells in frame.items()]
+    taken = {name for name, _ in columns}
+    hidden = []
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        label = "index" if name is None else str(name)
+        if (name is not None or values.dtype.kind == "M") and label not in taken:
+            taken.add(label)
+            hidden.append((label, values))
+    return Table(
+        names=[name for name, _ in columns + hidden],
+        cells=[_as_cells(cells) for _, cells in columns + hidden],
+        options=options,
+        hidden=frozenset(name for name, _ in hidden),
+    )
+
+
+def _from_columns(columns: Mapping[Any, Any], options: ReadOptions) -> Table:
+    """Single values make one row."""
+    check_columns(len(columns))
+    cells = {
+        str(name): _as_cells(v if hasattr(v, "__len__") and not isinstance(v, str) else [v])
+        for name, v in columns.items()
+    }
+    names = list(cells)
+    for name in names:
+        if len(cells[name]) != len(cells[names[0]]):
+            raise FitgaugeError(
+                f"The lengths differ: {quoted(names[0])} has {len(cells[names[0]]):,} rows and "
+                f"{quoted(name)} has {len(cells[name]):,}. Give every column the same rows."
+            )
+    return Table(names=names, cells=list(cells.values()), options=options)
+
+
+def _from_array(data: Any, options: ReadOptions) -> Table:
+    try:
+        array = np.asanyarray(data.toarray() if hasattr(data, "toarray") else data)
+    except ValueError:
+        raise FitgaugeError("The rows differ in length. Give every row the same columns.") from None
+    if array.ndim not in (1, 2):
+        found = f"an array of shape {array.shape}" if array.ndim else type(data).__name__
+        raise FitgaugeError(
+            f"The data must be a path, a data frame or rows of values, not {found}."
+        )
+    if isinstance(array, np.matrix):
+        array = array.A
+    columns = [array] if array.ndim == 1 else list(array.T)
+    names = array_names(len(columns))
+    check_columns(len(names))
+    return Table(names=names, cells=list(map(_as_cells, columns)), options=options, positional=True)
+
+
+def _as_cells(values: Any) -> Any:
+    """Numbers stay in NumPy, uncopied where they can; everything else becomes Arrow."""
+    dtype = getattr(values, "dtype", None)
+    if getattr(values, "ndim", 1) != 1:
+        raise FitgaugeError(f"A column must be one value per row, not of shape {values.shape}.")
+    if isinstance(dtype, np.dtype):
+        if dtype.kind == "c":
+            raise FitgaugeError("Complex numbers cannot be fitted. Use their real parts.")
+        long_ids = dtype.kind in "iu" and len(values) and values.max() > 2**53
+        if dtype.kind in "biuf" and not long_ids:
+            return np.ma.filled(np.asanyarray(values, dtype=np.float64), np.nan)
+    if hasattr(values, "to_timestamp") and str(dtype).startswith("period"):
+        values = values.array.to_timestamp()
+    try:
+        converted = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):  # Mixed types: read them as text.
+        converted = pa.array([None if value is None else str(value) for value in values])
+    return converted if isinstance(converted, pa.ChunkedArray) else pa.chunked_array([converted])

@@ -1,0 +1,66 @@
+"""The options that settle how a table is read."""
+
+import codecs
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fitgauge.errors import FitgaugeError, quoted
+from fitgauge.tables.cells import fold
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    separator: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    sheet: str | int | None = None
+    missing: tuple[str, ...] = ()
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise FitgaugeError(f"decimal must be '.' or ',', but it is {quoted(self.decimal)}.")
+        mark = self.delimiter
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            raise FitgaugeError(
+                f"separator must be one ASCII character, 'tab' or 'space', not {quoted(mark)}."
+            )
+        if self.date_format is not None and "%" not in self.date_format:
+            raise FitgaugeError(
+                f"The date format {quoted(self.date_format)} has no % codes. "
+                "Write it as in '%d/%m/%Y'."
+            )
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise FitgaugeError(
+                f"There is no encoding named {quoted(self.encoding)}. Use a name such as "
+                "'utf-8', 'cp1251' or 'shift_jis'."
+            ) from None
+
+    @property
+    def delimiter(self) -> str | None:
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator or "", self.separator)
+
+    @cached_property
+    def missing_words(self) -> frozenset[str]:
+        return frozenset(map(fold, self.missing))
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        numbers = []
+        for marker in self.missing:
+            with suppress(ValueError):
+                numbers.append(float(marker.replace(",", ".").replace("−", "-")))
+        return numbers
+
+
+def as_names(values: Any) -> tuple[str, ...]:
+    """None, one name or several, as a tuple."""
+    if values is None:
+        return ()
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(map(str, values if several else [values]))

@@ -1,0 +1,170 @@
+"""Workbooks: xlsx, xls and ods."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+
+from python_calamine import CalamineWorkbook
+
+from fitgauge.errors import FitgaugeError, listed, option, quoted
+from fitgauge.notes import Note
+from fitgauge.tables.cells import fold
+from fitgauge.tables.grid import build_table, header_notes, text_columns
+from fitgauge.tables.header import SAMPLE_ROWS, Header, Row, find_header, is_blank
+from fitgauge.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_columns
+from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.table import Table
+
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{2,3})\d+"[^>]*(?<!/)>')
+_LAST_FILLED_ROW = re.compile(rb'(?s).*c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
+
+
+@dataclass(frozen=True, eq=False)
+class _Sheet:
+    name: str
+    # The rows that are not blank, and the number each has in the sheet.
+    cells: list[list[object]]
+    numbers: list[int]
+    head: list[Row]
+    header: Header
+
+    def holds(self, wanted: frozenset[str]) -> bool:
+        """Whether a wanted name heads a column of values, as it does not on a page of notes."""
+        names = [] if self.header.row is None else self.head[self.header.row]
+        has_rows = self.header.first_data < len(self.cells)
+        return has_rows and any(fold(names[i]) in wanted for i in self.header.typed if names)
+
+    def locate(self, row: int) -> str:
+        return f"row {self.numbers[row]:,} of sheet {quoted(self.name)}"
+
+
+def read_workbook(data: bytes, options: ReadOptions, wanted: frozenset[str]) -> Table:
+    with _damage_explained():
+        if data.startswith(b"PK"):
+            _check_size(zipfile.ZipFile(io.BytesIO(data)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    names = book.sheet_names
+    sheet, holders = None, []
+    for name in names if options.sheet is None else [_named(names, options.sheet)]:
+        candidate = _load(book, name, wanted)
+        if candidate and candidate.holds(wanted):
+            holders.append(name)
+            sheet = candidate if len(holders) == 1 else sheet
+        elif candidate and not holders and (not sheet or len(candidate.cells) > len(sheet.cells)):
+            sheet = candidate
+    if sheet is None:
+        where = "The workbook" if options.sheet is None else f"Sheet {quoted(options.sheet)}"
+        raise FitgaugeError(f"{where} is empty. Its sheets are {listed(names)}.")
+
+    notes = header_notes(sheet.head, sheet.header, sheet.locate)
+    if options.sheet is None and len(names) > 1 and (len(holders) != 1 or sheet.name != names[0]):
+        message = f"Read sheet {quoted(sheet.name)}"
+        if len(holders) > 1:
+            message += f", the first of {len(holders)} sheets that hold the target"
+        notes.insert(0, Note("sheet", f"{message}. Choose another with {option('sheet')}."))
+    first = sheet.header.first_data
+    rows = [list(map(_as_text, row)) for row in sheet.cells[first:]]
+    return build_table(
+        text_columns(rows, len(sheet.head[0])),
+        None if sheet.header.row is None else list(map(_as_name, sheet.cells[sheet.header.row])),
+        lambda row: sheet.locate(first + row),
+        options,
+        notes,
+    )
+
+
+@contextmanager
+def _damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except (FitgaugeError, KeyboardInterrupt, MemoryError):
+        raise
+    except BaseException as error:  # A panic in the Rust reader is not an Exception.
+        raise FitgaugeError(
+            f"The file is not a workbook that can be read: {quoted(error, 120)}. If it is damaged "
+            "or has a password, save a plain copy; if it is a zip archive, unpack it."
+        ) from None
+
+
+def _named(names: list[str], sheet: str | int) -> str:
+    for name in sorted(names, key=lambda name: name != sheet):
+        if fold(name) == fold(str(sheet)):
+            return name
+    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    raise FitgaugeError(
+        f"There is no sheet {quoted(sheet)}. Give one of {listed(names, 12)}, or its number from 1."
+    )
+
+
+def _load(book: CalamineWorkbook, name: str, wanted: frozenset[str]) -> _Sheet | None:
+    with _damage_explained():
+        sheet = book.get_sheet_by_name(name)
+        if sheet.start is None:
+            return None
+        check_columns(sheet.width)
+        _check_cells(sheet.height, sheet.width)
+        all_rows = sheet.to_python()
+    numbered = {
+        number: list[object](row)
+        for number, row in enumerate(all_rows, start=sheet.start[0] + 1)
+        if row.count("") < len(row)
+    }
+    cells = list(numbered.values())
+    head: list[Row] = [list(map(_as_name, row)) for row in cells[:SAMPLE_ROWS]]
+    if all(map(is_blank, head)):
+        return None
+    return _Sheet(name, cells, list(numbered), head, find_header(head, len(head[0]), wanted))
+
+
+def _as_name(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, timedelta):
+        return repr(cell.total_seconds() / 3600)
+    return cell.isoformat() if isinstance(cell, date | time) else str(cell)
+
+
+def _as_text(cell: object) -> str:
+    """Cells go the way of text, so that one set of rules types every column."""
+    text = _as_name(cell)
+    # The exponent says that this point is a decimal point, whatever mark the text cells use.
+    is_fraction = isinstance(cell, float | timedelta) and "." in text and "e" not in text
+    return text + "e0" if is_fraction else text
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_WORKBOOK_BYTES:
+        raise FitgaugeError(
+            f"The workbook unpacks to {size >> 20:,} MiB, and the limit is "
+            f"{MAX_WORKBOOK_BYTES >> 20:,} MiB. Save the table as CSV or Parquet."
+        )
+    # The reader allocates the whole rectangle up to the furthest cell, so measure that first.
+    for member in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+            rows, columns = 0, 26
+            with archive.open(member) as stream:
+                while block := stream.read(1 << 22):
+                    if last := _LAST_FILLED_ROW.match(block):
+                        rows = max(rows, int(last[1]))
+                    columns = max(
+                        columns, *map(_column_number, {b"A", *_FILLED_CELL.findall(block)})
+                    )
+            _check_cells(rows, columns)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _check_cells(rows: int, columns: int) -> None:
+    if rows * columns > MAX_SHEET_CELLS:
+        raise FitgaugeError(
+            f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit is "
+            f"{MAX_SHEET_CELLS:,} cells. Delete any stray cells far from the table, or save it as CSV."
+        )
