@@ -1,0 +1,65 @@
+"""Is my regression model overfitting or underfitting, and what is the right one?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fitgauge.curve import Curve
+    from fitgauge.diagnosis.verdict import Verdict, diagnose_scores
+    from fitgauge.errors import FitgaugeError
+    from fitgauge.estimator import PolynomialRegressor
+    from fitgauge.fitting import fit
+    from fitgauge.metrics import Scores, mse, rmse, rsq
+    from fitgauge.model.polynomial import Model
+    from fitgauge.notes import Note
+    from fitgauge.report.results import Remedy, Report
+    from fitgauge.splits.shuffled import train_test_split
+    from fitgauge.sweeping import sweep
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Curve",
+    "FitgaugeError",
+    "Model",
+    "Note",
+    "PolynomialRegressor",
+    "Remedy",
+    "Report",
+    "Scores",
+    "Verdict",
+    "diagnose_scores",
+    "fit",
+    "mse",
+    "rmse",
+    "rsq",
+    "sweep",
+    "train_test_split",
+]
+
+# Each name is imported on first use, so that nobody waits for a library they do not need.
+_MODULES = {
+    "curve": ("Curve",),
+    "diagnosis.verdict": ("Verdict", "diagnose_scores"),
+    "errors": ("FitgaugeError",),
+    "estimator": ("PolynomialRegressor",),
+    "fitting": ("fit",),
+    "metrics": ("Scores", "mse", "rmse", "rsq"),
+    "model.polynomial": ("Model",),
+    "notes": ("Note",),
+    "report.results": ("Remedy", "Report"),
+    "splits.shuffled": ("train_test_split",),
+    "sweeping": ("sweep",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"fitgauge.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'fitgauge' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from fitgauge.cli import main
+
+main()

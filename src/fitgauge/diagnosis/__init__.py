@@ -1,0 +1,1 @@
+"""Verdicts and warnings, as functions of results that already exist."""

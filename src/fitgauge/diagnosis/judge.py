@@ -1,0 +1,145 @@
+"""The verdict on one degree: try its simpler and more flexible relatives before naming an illness."""
+
+import math
+from dataclasses import dataclass
+
+from fitgauge.curve import MATERIAL_GAIN, Curve
+from fitgauge.diagnosis.verdict import HIGH_R2, WIDE_GAP, Verdict
+from fitgauge.errors import counted
+from fitgauge.formatting import show_error, show_r2, show_share
+from fitgauge.metrics import Scores
+
+# Below this a gain never matters, however sure it is.
+_SLIGHT_GAIN = 0.05
+# With fewer training rows only a glaring result counts, and with fewer than the second, none.
+_FEW_ROWS = 20
+_FEWEST_ROWS = 7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    curve: Curve | None
+    degree: int
+    train: Scores
+    validation: Scores | None
+    test: Scores | None
+
+
+def better_degree(evidence: Evidence) -> int | None:
+    """A degree that predicts unseen rows materially better, going by the training rows alone."""
+    curve, degree, rows = evidence.curve, evidence.degree, evidence.train.rows
+    if curve is None or rows < _FEWEST_ROWS or 1 in curve.undetermined:
+        return None
+    best = curve.best_degree
+    if best == degree or curve.terms[best] == 0:
+        return None
+    if degree in curve.undetermined:
+        # What cannot be validated is taken to be no better than the last degree that can.
+        degree = curve.undetermined[0] - 1
+        return (
+            best
+            if curve.gain(degree, best) >= MATERIAL_GAIN or curve.terms[evidence.degree] >= rows
+            else None
+        )
+    lowest = curve.lowest_degree
+    rivals = {best, lowest} if (lowest > degree) == (best > degree) else {best}
+    material = any(_is_material(curve, degree, rival, rows) for rival in rivals)
+    return best if material and curve.gain(degree, best) > _SLIGHT_GAIN else None
+
+
+def _is_material(curve: Curve, degree: int, rival: int, rows: int) -> bool:
+    gain, error = curve.gain(degree, rival), curve.gain_error(degree, rival)
+    if rows < _FEW_ROWS:
+        return gain >= 0.5 and (rival < degree or gain > 2 * error)
+    return (
+        gain >= MATERIAL_GAIN
+        or gain >= max(2 * _SLIGHT_GAIN, _SLIGHT_GAIN + error)
+        or gain >= _SLIGHT_GAIN + 3 * error
+    )
+
+
+def judge(evidence: Evidence, better: int | None) -> Verdict:
+    curve, validation = evidence.curve, evidence.validation
+    if curve is not None and better is not None:
+        return _wrong_degree(curve, evidence, better)
+    rows = counted(evidence.train.rows, "training row")
+    if curve is None or validation is None or 1 in curve.undetermined:
+        degree = max(evidence.degree, 1)
+        terms = (
+            f" and its {curve.terms[degree]:,} terms" if curve and degree in curve.degrees else ""
+        )
+        return Verdict(
+            "inconclusive",
+            f"With {rows}, degree {degree}{terms} cannot be checked on unseen rows. "
+            "Bring more rows, or use fewer terms.",
+        )
+    clear = evidence.train.rows >= _FEWEST_ROWS and validation.r2 >= 0.9
+    if math.isnan(validation.r2) or (evidence.train.rows < _FEW_ROWS and not clear):
+        return Verdict(
+            "inconclusive",
+            f"With only {rows}, a validation R² of {show_r2(validation.r2)} could well be luck. "
+            "Bring more rows to tell whether the degree is right.",
+        )
+    return _right_degree(curve, evidence, validation)
+
+
+def _wrong_degree(curve: Curve, evidence: Evidence, better: int) -> Verdict:
+    degree = evidence.degree
+    if evidence.validation is None:
+        return Verdict(
+            "overfit",
+            f"Degree {degree} has {curve.terms[degree]:,} terms for {evidence.train.rows:,} "
+            "training rows, so it follows their noise and cannot even be validated. "
+            f"Degree {better} has a validation MSE of {show_error(curve.validation_mse[better])}.",
+        )
+    comparison = (
+        f"On unseen rows, degree {better} has {show_share(curve.gain(degree, better))} less error "
+        f"(validation MSE {show_error(curve.validation_mse[better])} against "
+        f"{show_error(curve.validation_mse[degree])})."
+    )
+    if better > degree:
+        return Verdict(
+            "underfit", f"Degree {degree} is too simple to follow the data. {comparison}"
+        )
+    return Verdict(
+        "overfit", f"Degree {degree} follows the noise in its training rows. {comparison}"
+    )
+
+
+def _right_degree(curve: Curve, evidence: Evidence, validation: Scores) -> Verdict:
+    train, test, degree = evidence.train, evidence.test, evidence.degree
+    highest = max(set(curve.degrees) - set(curve.undetermined))
+    scores = f"validation R² {show_r2(validation.r2)}"
+    if test and not math.isnan(test.r2):
+        scores += f", test R² {show_r2(test.r2)}"
+    unbeaten = f"No degree up to {highest} does materially better than {degree}"
+
+    # Test rows count by their error, since a few of them may have little spread of their own.
+    unseen_r2 = validation.r2
+    if test and validation.mse > curve.rounding_mse:
+        pooled = (validation.mse * validation.rows + test.mse * test.rows) / (
+            validation.rows + test.rows
+        )
+        unseen_r2 = 1 - (1 - validation.r2) * pooled / validation.mse
+    failed_test = (
+        test is not None
+        and test.mse > 2 * validation.mse
+        and test.r2 < HIGH_R2 - WIDE_GAP
+        and test.rows >= 10
+    )
+    if unseen_r2 >= HIGH_R2 and not failed_test:
+        summary = f"{unbeaten}, and it predicts unseen rows well ({scores})."
+        if train.r2 - unseen_r2 > WIDE_GAP / 2:
+            summary += (
+                f" The gap to the training R² of {show_r2(train.r2)} is harmless, since a lower "
+                "degree would gain little or nothing."
+            )
+        return Verdict("good", summary)
+
+    if test and test.mse > 2 * validation.mse:
+        advice = "The test rows are unlike the training rows, so more rows like them would help."
+    elif validation.mse > 1.2 * train.mse:
+        advice = f"More rows would help: the training R² of {show_r2(train.r2)} is well ahead."
+    else:
+        advice = "Better features would help; more rows of the same would do little."
+    return Verdict("data-limited", f"{unbeaten}, yet much is unexplained ({scores}). {advice}")

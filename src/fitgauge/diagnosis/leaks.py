@@ -1,0 +1,155 @@
+"""Columns that all but give the target away.
+
+A precise calibration looks like a leak until one asks about the other columns. So a column is
+named only if others are left, and either they predict the target too and yet are not needed, or
+the match is exact, as no measurement is.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fitgauge.arrays import Floats, Integers
+from fitgauge.errors import listed, option, quoted
+from fitgauge.features.dataset import Dataset
+from fitgauge.least_squares.basis import unit_scale
+from fitgauge.least_squares.factor import solve_triangle, triangular_factor, without_dependent_terms
+from fitgauge.notes import Note
+from fitgauge.tables.column import Column
+
+_SAMPLE_ROWS = 2000
+_FEWEST_ROWS = 20
+# Shares of the target's variance left unexplained.
+_ALONE = 0.005
+_TOGETHER = 1e-4
+_EXACT = 1e-14
+_MOST_TOGETHER = 6
+
+
+def find_leaks(dataset: Dataset, rows: Integers) -> list[Note]:
+    if len(dataset.features) < 2 or len(rows) < _FEWEST_ROWS:
+        return []
+    sample = rows[:: -(-len(rows) // _SAMPLE_ROWS)]
+    y, columns = dataset.target.values[sample], [c.take(sample) for c in dataset.features]
+    y_ranks = _ranks(y)
+    suspects = [[column] for column in columns if _determines(column, y, y_ranks)]
+    others = [column for column in columns if [column] not in suspects]
+    if together := _sum_or_product(others, y):
+        suspects.append(together)
+        others = [column for column in others if column not in together]
+    if not suspects or not others:
+        return []
+    if not _predict(others, y):
+        suspects = [group for group in suspects if _is_exact(group, y)]
+    alone = [group[0].name for group in suspects if len(group) == 1]
+    claims = [f"{listed(alone)} {'each all but give' if alone[1:] else 'all but gives'}"] * bool(
+        alone
+    )
+    claims += [
+        f"{listed([c.name for c in group])} together give" for group in suspects if group[1:]
+    ]
+    return [
+        Note(
+            "leak",
+            f"{claim} away {quoted(dataset.target.name)}. If that would not be known when "
+            f"predicting, these scores are too good to be true: use {option('drop')}.",
+        )
+        for claim in claims
+    ]
+
+
+def _determines(column: Column, y: Floats, y_ranks: Floats) -> bool:
+    known = ~np.isnan(column.values)
+    x = column.values[known]
+    if 2 * len(x) < len(y):
+        return False
+    if column.kind == "category":
+        codes = x.astype(np.intp)
+        counts = np.bincount(codes)
+        means = np.bincount(codes, y[known]) / np.maximum(counts, 1)
+        return 5 * np.count_nonzero(counts) <= len(x) and _left(means[codes], y[known]) < _ALONE
+    # Ranks see through any rising or falling transform, such as a logarithm.
+    ranks = y_ranks if known.all() else _ranks(y[known])
+    return column.kind == "number" and _left(_ranks(x), ranks) < _ALONE
+
+
+def _sum_or_product(columns: Sequence[Column], y: Floats) -> list[Column]:
+    """A few columns of which the target is a weighted sum, or a product of powers."""
+    numbers = [c for c in columns if c.kind == "number" and np.isnan(c.values).mean() < 0.1]
+    if not 2 <= len(numbers) <= len(y) // 4:
+        return []
+    attempts = [(numbers, [column.values for column in numbers], y)]
+    positive = [column for column in numbers if np.nanmin(column.values) > 0]
+    if y.min() > 0 and len(positive) > 1:
+        attempts.append((positive, [np.log(column.values) for column in positive], np.log(y)))
+    for candidates, values, target in attempts:
+        left, losses = _regress(values, target)
+        needed = np.flatnonzero(losses > _TOGETHER).tolist()
+        few = left < _TOGETHER and 2 <= len(needed) <= _MOST_TOGETHER
+        if few and _regress([values[i] for i in needed], target)[0] < _TOGETHER:
+            return [candidates[i] for i in needed]
+    return []
+
+
+def _is_exact(group: Sequence[Column], y: Floats) -> bool:
+    values = [column.values for column in group]
+    if len(group) > 1:  # Only a plain total: any formula without noise is an exact weighted sum.
+        return bool(np.nanmax(np.abs(np.sum(values, axis=0) - y)) < 1e-7 * y.std())
+    forms = [(values[0], y), (np.log(values[0]), y), (values[0], np.log(y))]
+    return any(_regress([x], target)[0] < _EXACT for x, target in forms)
+
+
+def _predict(columns: Sequence[Column], y: Floats) -> bool:
+    """Whether these columns tell something of the target. Counters and dates only track the rows."""
+    terms = []
+    for column in columns:
+        values = column.values
+        if column.kind == "category":
+            terms += [(values == code) * 1.0 for code in np.unique(column.present())[1:20]]
+        elif column.kind == "number" and not _counts_rows(column.present()):
+            centred = np.nan_to_num(values - column.present().mean())
+            terms += [centred, (centred / np.abs(centred).max()) ** 2]
+    terms = terms[: len(y) // 4]
+    if not terms:
+        return False
+    explained = 1 - _regress(terms, y)[0]
+    return explained - len(terms) / len(y) > 0.1 and explained * len(y) > 2 * len(terms) + 10
+
+
+def _counts_rows(values: Floats) -> bool:
+    return (
+        len(values) == 0
+        or bool(
+            (values % 1 == 0).all()
+            and len(np.unique(values)) == len(values)
+            and np.ptp(values) < 2 * len(values)
+        )
+        or np.ptp(values) == 0
+    )
+
+
+def _regress(terms: Sequence[Floats], y: Floats) -> tuple[float, Floats]:
+    """The share of variance left on the complete rows, and what dropping each term would add."""
+    matrix = np.column_stack([*terms, y])
+    matrix = matrix[np.isfinite(matrix).all(axis=1)]
+    losses = np.zeros(len(terms))
+    if len(matrix) < max(_FEWEST_ROWS, 2 * len(terms)) or np.ptp(matrix[:, -1]) == 0:
+        return 1.0, losses
+    matrix -= matrix.mean(axis=0)
+    matrix *= unit_scale(np.abs(matrix).max(axis=0))
+    kept, triangle = without_dependent_terms(triangular_factor(matrix))
+    inverse = solve_triangle(triangle[:-1, :-1], np.eye(len(kept)))
+    total = triangle[:, -1] @ triangle[:, -1]
+    losses[kept] = (inverse @ triangle[:-1, -1]) ** 2 / (inverse**2).sum(axis=1) / total
+    return float(triangle[-1, -1] ** 2 / total), losses
+
+
+def _left(x: Floats, y: Floats) -> float:
+    x, y = x - x.mean(), y - y.mean()
+    return float(1 - (x @ y / (x @ x)) * (x @ y / (y @ y)))
+
+
+def _ranks(values: Floats) -> Floats:
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - counts / 2)[inverse]
+    return ranks

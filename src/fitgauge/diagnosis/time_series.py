@@ -1,0 +1,85 @@
+"""Noticing that shuffled rows are a time series, whose neighbours make a test too easy."""
+
+import math
+
+import numpy as np
+
+from fitgauge.arrays import Floats
+from fitgauge.errors import option, quoted
+from fitgauge.features.dataset import Dataset
+from fitgauge.formatting import show_error, show_r2
+from fitgauge.metrics import Scores
+from fitgauge.model.polynomial import Model
+from fitgauge.notes import Note
+from fitgauge.tables.column import Column
+
+_FEWEST_TIMES = 15
+_SAMPLE_PAIRS = 2000
+# With no column to tell the time, neighbours' errors must be this alike.
+_WITHOUT_CLOCK = 0.7
+
+
+def find_clock(dataset: Dataset, model: Model) -> Column | None:
+    """The column along which the target moves smoothly. It is nameless if the row order is."""
+    y = dataset.target.values
+    for clock in dataset.clocks:
+        known = ~np.isnan(clock.values)
+        times, inverse, counts = np.unique(
+            clock.values[known], return_inverse=True, return_counts=True
+        )
+        if len(times) < _FEWEST_TIMES or 2 * len(inverse) < len(y):
+            continue
+        if clock.kind == "date" or _runs_like_time(clock.values[known], times, counts.max()):
+            means = np.bincount(inverse, y[known]) / counts
+            if _correlation(means[:-1], means[1:]) > max(0.3, 3 / math.sqrt(len(times))):
+                return clock
+
+    # Rows sorted by a measurement have like neighbours too, for a reason other than time.
+    measured = [dataset.target, *dataset.features]
+    if len(y) < 2 * _FEWEST_TIMES or any(_is_sorted_measurement(c.values) for c in measured):
+        return None
+    rows = np.arange(0, len(y) - 1, -(-len(y) // _SAMPLE_PAIRS))
+    errors = [y[r] - model.predict_rows(dataset.features, r) for r in (rows, rows + 1)]
+    beyond_rounding = np.abs(errors[0]).mean() > 1e-9 * model.spread
+    if beyond_rounding and _correlation(*errors) > _WITHOUT_CLOCK:
+        return Column("", "number", np.arange(len(y), dtype=np.float64))
+    return None
+
+
+def time_series_note(clock: Column, forward: Scores) -> Note:
+    opening = "Neighbouring rows err alike, as in a time series"
+    way_out = "--no-shuffle (shuffle=False in Python)"
+    if clock.name:
+        opening = f"The rows are a time series in {quoted(clock.name)}"
+        way_out = option("order_by", clock.name)
+    return Note(
+        "time_series",
+        f"{opening}, so the shuffled scores are for filling gaps, not for forecasting. Trained on "
+        f"earlier rows, this degree has a forward R² of {show_r2(forward.r2)} (RMSE "
+        f"{show_error(forward.rmse)}) on the last {forward.rows:,}. To forecast, use {way_out}.",
+    )
+
+
+def _runs_like_time(values: Floats, times: Floats, most_repeats: int) -> bool:
+    """A number called time may be a duration. A clock runs in row order, or in even steps."""
+    steps = np.diff(times)
+    return _is_sorted(values) or (most_repeats == 1 and bool(steps.max() < 1.5 * steps.min()))
+
+
+def _is_sorted(values: Floats) -> bool:
+    return any(
+        all((sign * np.diff(part) >= 0).all() for part in (values[:50], values)) for sign in (1, -1)
+    )
+
+
+def _is_sorted_measurement(values: Floats) -> bool:
+    """Sorted, and neither a counter nor a coarse period such as a year."""
+    if not _is_sorted(values):
+        return False
+    steps = np.abs(np.diff(values))
+    return bool(2 * np.count_nonzero(steps) > len(steps) and steps.max() > 1.5 * steps.min())
+
+
+def _correlation(a: Floats, b: Floats) -> float:
+    a, b = a - a.mean(), b - b.mean()
+    return float(a @ b / math.sqrt(a @ a) / math.sqrt(b @ b)) if a.any() and b.any() else 0.0

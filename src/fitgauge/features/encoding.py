@@ -1,0 +1,146 @@
+"""Columns to numbers: learned from the training rows, then replayed on any others."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fitgauge.arrays import Flags, Floats, Integers
+from fitgauge.errors import counted, listed
+from fitgauge.features.profile import Profile, profile_columns
+from fitgauge.notes import Note
+from fitgauge.settings import Settings
+from fitgauge.tables.categories import category_key
+from fitgauge.tables.column import Column, Kind
+
+# With fewer gaps than this, a term for them would only memorise those rows.
+_FEWEST_GAPS = 3
+MAX_LEVELS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    """One number made from a column: its value, or 1 for some categories, or 1 for a gap."""
+
+    column: str
+    kind: Literal["number", "date", "level", "gap"]
+    # For a level, the categories that count as 1, and what to call them.
+    keys: frozenset[str] = frozenset()
+    label: str = ""
+    # What a gap becomes. NaN in a textbook fit, which predicts nothing for such a row.
+    fill: float = 0.0
+    low: float = 0.0
+    high: float = 1.0
+    # A shift adds a constant to the prediction and enters no product.
+    is_shift: bool = False
+
+
+@dataclass(frozen=True)
+class Encoding:
+    kinds: dict[str, Kind]
+    inputs: tuple[Input, ...]
+    # Whether the training rows were altered, by filling gaps or pooling categories.
+    altered: bool
+
+    @property
+    def shifts(self) -> int:
+        return sum(item.is_shift for item in self.inputs)
+
+    def encoder(self, columns: Sequence[Column]) -> Callable[[Integers | slice], Floats]:
+        """A function from rows of these columns, given in the order of `kinds`, to inputs by rows."""
+        plans = []
+        for name, column in zip(self.kinds, columns, strict=True):
+            keys = list(map(category_key, column.labels))
+            own = [(row, item) for row, item in enumerate(self.inputs) if item.column == name]
+            # The entry after the categories is for gaps.
+            tables = [np.array([*(key in i.keys for key in keys), i.fill]) for _, i in own]
+            plans.append((column, own, tables))
+
+        def encode(rows: Integers | slice) -> Floats:
+            x = np.empty((len(self.inputs), len(columns[0].values[rows])))
+            for column, own, tables in plans:
+                values = column.values[rows]
+                gaps = np.isnan(values)
+                if column.kind == "category":
+                    codes = np.where(gaps, -1, values).astype(np.intp)
+                for (row, item), table in zip(own, tables, strict=True):
+                    if item.kind == "level":
+                        x[row] = table[codes]
+                    elif item.kind == "gap":
+                        x[row] = gaps
+                    else:
+                        x[row] = np.where(gaps, item.fill, values) if gaps.any() else values
+            return x
+
+        return encode
+
+    def outside_range(self, columns: Sequence[Column], rows: Integers) -> dict[str, Flags]:
+        """For each column that has any, the rows beyond every training value."""
+        values = {name: c.values[rows] for name, c in zip(self.kinds, columns, strict=True)}
+        beyond = {
+            item.column: (values[item.column] < item.low) | (values[item.column] > item.high)
+            for item in self.inputs
+            if item.kind in ("number", "date")
+        }
+        return {name: flags for name, flags in beyond.items() if flags.any()}
+
+
+def learn_encoding(
+    columns: Sequence[Column], rows: Integers, settings: Settings
+) -> tuple[Encoding, list[Note]]:
+    inputs: list[Input] = []
+    filled, pooled, gaps = [], [], 0
+    for column, profile in zip(columns, profile_columns(columns, rows), strict=True):
+        if column.kind == "category":
+            levels = list(_levels(column, profile, settings))
+            inputs += levels
+            pooled += [column.name] * any(len(level.keys) > 1 for level in levels)
+        else:
+            fill = np.nan if settings.textbook else profile.mean
+            low, high = (profile.low, profile.high) if profile.filled else (0.0, 0.0)
+            inputs.append(
+                Input(column=column.name, kind=column.kind, fill=fill, low=low, high=high)
+            )
+        if profile.gaps:
+            filled.append(column.name)
+            gaps += profile.gaps
+        if profile.gaps >= _FEWEST_GAPS and profile.filled:
+            inputs.append(Input(column=column.name, kind="gap", is_shift=True))
+
+    notes = []
+    if filled:
+        message = f"Filled {counted(gaps, 'gap')} in {listed(filled, 3)} from the training rows."
+        if any(item.kind == "gap" for item in inputs):
+            message += " Being missing is a predictor too."
+        notes.append(Note("filled_gaps", message))
+    if pooled:
+        message = f"The rarest categories of {listed(pooled, 3)} share one term, as (other)."
+        notes.append(Note("pooled_categories", message))
+    inputs.sort(key=lambda item: item.is_shift)
+    kinds = {column.name: column.kind for column in columns}
+    return Encoding(kinds, tuple(inputs), altered=bool(filled or pooled)), notes
+
+
+def _levels(column: Column, profile: Profile, settings: Settings) -> Iterator[Input]:
+    """An input for each category but the commonest, which also stands in for unseen ones."""
+    seen = sorted(
+        (-count, category_key(label), label)
+        for label, count in zip(column.labels, profile.counts.tolist(), strict=True)
+        if count
+    )
+    limit = len(seen) if settings.textbook else min(MAX_LEVELS, max(10, profile.filled // 5))
+    groups = [[entry] for entry in seen[:limit]] + [seen[limit:]] * (len(seen) > limit)
+    groups = groups[1:] if settings.intercept else groups
+    # A column of two categories is a yes or no, and enters products as a 0/1 column does.
+    is_shift = len(seen) > 2 or not settings.intercept
+    for group in sorted(groups, key=lambda group: (len(group) > 1, group[0][1])):
+        share = -sum(count for count, _, _ in group) / profile.filled
+        yield Input(
+            column=column.name,
+            kind="level",
+            keys=frozenset(key for _, key, _ in group),
+            label=group[0][2] if len(group) == 1 else "(other)",
+            fill=np.nan if settings.textbook else share,
+            is_shift=is_shift,
+        )

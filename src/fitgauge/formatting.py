@@ -1,0 +1,27 @@
+"""How scores are written, in verdicts and in tables alike."""
+
+import math
+
+
+def show_r2(value: float, places: int = 2) -> str:
+    """With more places near 1, so that a fit that is not perfect never looks it."""
+    if math.isnan(value):
+        return "undefined"
+    if value <= -1000:
+        return f"{value:.3g}" if value <= -1e6 else f"{value:.0f}"
+    while places < 8 and value < 1 - 1e-12 and round(value, places) >= 1:
+        places += 1
+    return f"{value:z.{places}f}"
+
+
+def show_error(value: float) -> str:
+    """Four digits, in plain notation over the range people read easily."""
+    if math.isnan(value):
+        return "undefined"
+    if 1000 <= value < 1e10:
+        return f"{value:,.0f}"
+    return "0" if value == 0 else f"{value:#.4g}".rstrip(".")
+
+
+def show_share(value: float) -> str:
+    return "over 99%" if value > 0.99 else f"{value:.0%}"

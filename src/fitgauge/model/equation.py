@@ -1,0 +1,131 @@
+"""The model as text, with just enough digits that typing it in gives the same predictions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from fitgauge.features.encoding import Input
+from fitgauge.least_squares.basis import Basis
+from fitgauge.least_squares.solution import Solution
+from fitgauge.least_squares.terms import Term
+from fitgauge.model.expansion import as_float, combine, expand_terms
+from fitgauge.model.naming import symbol, term_name
+from fitgauge.tables.categories import number_label
+from fitgauge.tables.dates import as_text
+
+# Terms this many times the target's spread cancel one another, and centring is tried.
+_CANCELLATION = 1000
+
+
+@dataclass(frozen=True)
+class _Variable:
+    """`(expression - origin) / unit`, where the expression runs from `low` to `high`."""
+
+    expression: str
+    low: float
+    high: float
+    kind: str
+    origin: float = 0.0
+    unit: float = 1.0
+
+    @property
+    def size(self) -> Fraction:
+        return Fraction(max(abs(self.low - self.origin), abs(self.high - self.origin)) / self.unit)
+
+    @property
+    def text(self) -> str:
+        text = self.expression
+        if self.kind == "date":
+            return f"days_since({text}, {as_text(self.origin)})"
+        if self.origin:
+            text += f" {'-' if self.origin > 0 else '+'} {number_label(abs(self.origin))}"
+        if self.origin or self.kind == "sum":
+            text = f"({text})"
+        return text if self.unit == 1 else f"({text}/{self.unit:g})"
+
+    def centred(self) -> "_Variable":
+        """About a round number near the middle, unless zero is near enough."""
+        width, middle = self.high - self.low, self.low / 2 + self.high / 2
+        if (self.low, self.high) == (0, 1) or width == 0 or abs(middle) < width / 4:
+            return self
+        if self.kind == "date":
+            return replace(self, origin=float(round(middle)))
+        return replace(self, origin=round(middle, -math.floor(math.log10(width / 2))))
+
+
+def write_terms(solution: Solution, inputs: Sequence[Input], spread: float) -> list[str]:
+    """The right-hand side, a signed term at a time. `spread` is the target's standard deviation."""
+    basis = solution.factor.basis
+    spread = spread or abs(basis.y_centre) or 1.0
+    variables = [_variable(basis, inputs, column) for column in range(len(inputs))]
+    terms = _terms(solution, variables)
+    if basis.intercept and _bulk(terms) > _CANCELLATION * spread:
+        centred = [variable.centred() for variable in variables]
+        centred_terms = _terms(solution, centred)
+        if _bulk(centred_terms) < _bulk(terms) / 10:
+            variables, terms = centred, centred_terms
+
+    # A millionth of the spread, or finer for a fit so close that this would show.
+    tolerance = min(1e-6 * spread, max(1e-3 * solution.rmse, 1e-10 * spread)) / max(len(terms), 1)
+    names = [variable.text for variable in variables]
+    pieces = []
+    for term, (coefficient, size) in terms.items():
+        if size > tolerance:
+            number = _rounded(abs(coefficient), tolerance / size)
+            product = f"{number}*{term_name(term, names)}" if term else number
+            pieces.append(f"{'-' if coefficient < 0 else '+'} {product}")
+    if pieces:
+        pieces[0] = pieces[0].replace("+ ", "", 1) if pieces[0][0] == "+" else "-" + pieces[0][2:]
+    return pieces or ["0"]
+
+
+def _rounded(value: float, relative_error: float) -> str:
+    """The shortest spelling that is close enough."""
+    spellings = (float(f"{value:.{digits}g}") for digits in range(1, 17))
+    close = (x for x in spellings if abs(x - value) <= min(relative_error, 1e-3) * value)
+    return number_label(next(close, value))
+
+
+def _variable(basis: Basis, inputs: Sequence[Input], column: int) -> _Variable:
+    item = inputs[column]
+    name = symbol(item.column)
+    if item.kind in ("level", "gap"):
+        condition = f"= {item.label}" if item.kind == "level" else "is missing"
+        return _Variable(f"[{name} {condition}]", 0, 1, "indicator")
+    variable = _Variable(name, item.low, item.high, item.kind)
+    if basis.shear is not None and basis.shear[column].any():
+        plain = replace(basis, shear=None)
+        parts = [replace(variable, origin=0).text]
+        for earlier in np.flatnonzero(basis.shear[column]).tolist():
+            weight = float(basis.shear[column, earlier])
+            other = replace(_variable(plain, inputs, earlier), origin=0, unit=1).text
+            factor = "" if abs(weight) == 1 else f"{number_label(abs(weight))}*"
+            parts.append(f"{'-' if weight > 0 else '+'} {factor}{other}")
+        node, reach = float(basis.nodes[0, column]), 1 / float(basis.scales[0, column])
+        return _Variable(" ".join(parts), node - reach, node + reach, "sum")
+    if item.kind == "date":
+        return variable.centred() if basis.intercept else variable
+    # Powers of a very large or small number would leave the range of floats.
+    decades = round(math.log10(variable.size)) if variable.size else 0
+    extreme = abs(decades) * basis.terms.degree > 120
+    return replace(variable, unit=float(f"1e{decades}")) if extreme else variable
+
+
+def _terms(solution: Solution, variables: Sequence[_Variable]) -> dict[Term, tuple[float, float]]:
+    """Each term's coefficient, and the most it adds to a prediction on the training rows."""
+    columns = [
+        {(column,): Fraction(variable.unit), (): Fraction(variable.origin)}
+        for column, variable in enumerate(variables)
+    ]
+    sizes = [variable.size for variable in variables]
+    return {
+        term: (as_float(value), as_float(math.prod((sizes[j] for j in term), start=abs(value))))
+        for term, value in combine(solution, expand_terms(solution, columns)).items()
+    }
+
+
+def _bulk(terms: dict[Term, tuple[float, float]]) -> float:
+    return sum(size for term, (_, size) in terms.items() if term)

@@ -1,0 +1,41 @@
+"""Hashes that give a row the same place in any chunk, on any machine."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitgauge.arrays import Floats
+
+Hashes: TypeAlias = NDArray[np.uint64]
+
+_BLOCK = 1 << 15  # Mixing is several steps over the same numbers, so keep them in cache.
+
+
+def hash_keys(keys: NDArray[Any], seed: int) -> Hashes:
+    """A seeded shuffle of whole numbers: distinct keys get distinct hashes."""
+    hashes = keys.astype(np.uint64)
+    hashes += _mix(np.array([seed + 1], dtype=np.uint64))
+    return _mix(hashes)
+
+
+def hash_rows(columns: Iterable[Floats]) -> Hashes:
+    hashes = None
+    for values in columns:
+        bits = (values + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
+        bits[np.isnan(values)] = 1
+        hashes = _mix(bits if hashes is None else np.add(bits, hashes, out=bits))
+    assert hashes is not None
+    return hashes
+
+
+def _mix(hashes: Hashes) -> Hashes:
+    """The finaliser of SplitMix64, in place."""
+    for start in range(0, len(hashes), _BLOCK):
+        block = hashes[start : start + _BLOCK]
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            block ^= block >> np.uint64(shift)
+            block *= np.uint64(factor)
+        block ^= block >> np.uint64(31)
+    return hashes

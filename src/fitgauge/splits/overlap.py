@@ -1,0 +1,36 @@
+"""What a separate test table shares with the training rows."""
+
+import numpy as np
+
+from fitgauge.arrays import Floats
+from fitgauge.errors import counted, quoted
+from fitgauge.features.dataset import Dataset
+from fitgauge.notes import Note
+from fitgauge.splits.copies import find_originals
+from fitgauge.tables.categories import category_key
+from fitgauge.tables.column import Column
+
+
+def overlap_notes(train: Dataset, test: Dataset) -> list[Note]:
+    """The user chose this split, so it stands; but the report says where it flatters."""
+    notes = []
+    pairs = zip((*train.features, train.target), (*test.features, test.target), strict=True)
+    originals = find_originals([_joined(own, other) for own, other in pairs])
+    if originals is not None and (count := int((originals[len(train) :] < len(train)).sum())):
+        message = f"The test table has {counted(count, 'row')} copied from the training rows"
+        notes.append(Note("test_overlap", f"{message}, so its scores flatter the model."))
+    if train.group and test.group:
+        own, other = np.split(_joined(train.group, test.group), [len(train)])
+        if count := int(np.isin(other, own).sum()):
+            message = f"The test table has {counted(count, 'row')} whose {quoted(train.group.name)}"
+            notes.append(Note("test_overlap", f"{message} is among the training rows too."))
+    return notes
+
+
+def _joined(own: Column, other: Column) -> Floats:
+    values = other.values
+    if own.kind == "category":
+        codes = {category_key(label): code for code, label in enumerate(own.labels)}
+        recoded = [codes.setdefault(category_key(label), len(codes)) for label in other.labels]
+        values = np.array([*recoded, np.nan])[np.nan_to_num(values, nan=-1).astype(np.intp)]
+    return np.concatenate([own.values, values])

@@ -1,0 +1,181 @@
+"""How `fit` splits rows: each gets a rank, and the ranks are cut at their quantiles.
+
+A rank is a seeded hash, or a time. Rows that must stay together share one, so no cut parts them.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitgauge.arrays import Integers
+from fitgauge.errors import FitgaugeError, counted, quoted
+from fitgauge.features.dataset import Dataset
+from fitgauge.notes import Note
+from fitgauge.settings import Settings
+from fitgauge.splits.copies import find_originals
+from fitgauge.splits.hashing import hash_keys
+from fitgauge.splits.shuffled import count_test_rows, fold_bounds, generator
+
+_FEWEST_TRAINING_ROWS = 3
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Split:
+    """`train` is in parts, which begin at `bounds`; see `least_squares.rows.Rows`."""
+
+    train: Integers
+    test: Integers
+    bounds: tuple[int, ...]
+    first_fold: int = 1
+    forward: bool = False
+    leave_one_out: bool = False
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def folds(self) -> int:
+        return len(self.train) if self.leave_one_out else len(self.bounds) - 1 - self.first_fold
+
+    @property
+    def validated(self) -> Integers:
+        return self.train[0 if self.leave_one_out else self.bounds[self.first_fold] :]
+
+    def without_folds(self) -> "Split":
+        return Split(train=self.train, test=self.test, bounds=(0, len(self.train)))
+
+
+def no_split(rows: int) -> Split:
+    return Split(train=np.arange(rows), test=np.arange(0), bounds=(0, rows))
+
+
+def split_rows(dataset: Dataset, settings: Settings) -> Split:
+    rows = len(dataset)
+    forward = dataset.order is not None or not settings.shuffle
+    units, notes = _units(dataset)
+    ranks = _ranks(dataset, units, settings, forward)
+    ordered = np.sort(ranks)
+    # The positions in rank order at which a cut parts no rows that belong together.
+    free = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+
+    tested = count_test_rows(settings.test_size, rows)
+    if tested >= rows and settings.test_size >= 1:
+        raise FitgaugeError(
+            f"test_size={tested:,} leaves none of the {counted(rows, 'usable row')} to train on. "
+            "Lower it."
+        )
+    if tested and settings.test_size < 1 and rows - tested < _FEWEST_TRAINING_ROWS:
+        tested = 0
+        notes.append(Note("no_test_rows", "There are too few rows to keep any for a test."))
+    if tested and not len(free):
+        name = (dataset.group or dataset.order or dataset.target).name
+        raise FitgaugeError(
+            f"Every row has the same {quoted(name)}, or overlaps the others in it, so none can be "
+            "kept apart for a test. Choose another column to group or order by."
+        )
+    trained = _nearest(free, [rows - tested])[0] if tested else rows
+    free = free[: np.searchsorted(free, trained)]
+
+    folds = (
+        min(settings.folds, len(free) + (not forward)) if trained >= _FEWEST_TRAINING_ROWS else 0
+    )
+    leave_one_out = folds == trained
+    if leave_one_out or folds < 2 - forward:
+        cuts = []
+    elif forward:
+        # The first half always trains, so that each fold's model is near the final one in size.
+        lead = max(min(trained // 2, trained - folds), 2)
+        folds = min(folds, trained - lead)
+        cuts = _nearest(free, [lead + start for start in fold_bounds(trained - lead, folds)[:-1]])
+    else:
+        cuts = _nearest(free, list(fold_bounds(trained, folds)[1:-1]))
+
+    order = _by_part(ranks, ordered[[cut for cut in (*cuts, trained) if cut < rows]])
+    split = Split(
+        train=order[:trained],
+        test=order[trained:],
+        bounds=(0, *cuts, trained),
+        first_fold=int(forward or not cuts),
+        forward=forward,
+        leave_one_out=leave_one_out,
+    )
+    return replace(split, notes=(Note("split", _describe(split, dataset, settings)), *notes))
+
+
+def _units(dataset: Dataset) -> tuple[Integers | None, list[Note]]:
+    """For each row, the first row that it must stay with; None if every row stands alone."""
+    positions = np.arange(len(dataset))
+    contents = [
+        column.values for column in (*dataset.features, dataset.order, dataset.target) if column
+    ]
+    if dataset.group:
+        groups = dataset.group.values
+        _, firsts, inverse = np.unique(groups, return_index=True, return_inverse=True)
+        units, ungrouped = firsts[inverse], np.flatnonzero(np.isnan(groups))
+        if len(ungrouped):
+            originals = find_originals([values[ungrouped] for values in contents])
+            units[ungrouped] = ungrouped if originals is None else ungrouped[originals]
+        return units, []
+    originals = find_originals(contents)
+    if originals is None:
+        return None, []
+    copies = int(np.count_nonzero(originals != positions))
+    message = f"{counted(copies, 'row')} repeat an earlier row exactly. Copies stay on one side of every split."
+    return originals, [Note("copied_rows", message.replace("row repeat", "row repeats"))]
+
+
+def _ranks(
+    dataset: Dataset, units: Integers | None, settings: Settings, forward: bool
+) -> NDArray[Any]:
+    positions = np.arange(len(dataset))
+    if not forward:
+        seed = int(generator(settings.random_state).randint(1 << 31))
+        return hash_keys(positions if units is None else units, seed)
+    times = dataset.order.values if dataset.order else positions
+    if units is None:
+        return times
+    if not dataset.group:
+        return times[units]
+    # Groups go in order of their last row, and then of their first appearance.
+    latest = np.full(len(dataset), -np.inf)
+    np.maximum.at(latest, units, times)
+    return np.argsort(np.argsort(latest, kind="stable"))[units]
+
+
+def _nearest(free: Integers, wanted: list[int]) -> list[int]:
+    """A different free position for each wanted one, in order, and as near to it as can be."""
+    after = np.minimum(np.searchsorted(free, wanted), len(free) - 1)
+    before = np.maximum(after - 1, 0)
+    chosen = np.where(wanted - free[before] <= free[after] - wanted, before, after)
+    steps = np.arange(len(wanted))
+    chosen = np.minimum(np.maximum.accumulate(chosen - steps), len(free) - len(wanted)) + steps
+    cuts: list[int] = free[chosen].tolist()
+    return cuts
+
+
+def _by_part(ranks: NDArray[Any], cuts: NDArray[Any]) -> Integers:
+    """Row numbers, part by part, and rising within a part so that loading them is quick."""
+    if len(cuts) > 32:
+        return np.argsort(np.searchsorted(cuts, ranks, side="right"), kind="stable")
+    parts = np.zeros(len(ranks), dtype=np.uint8)
+    for cut in cuts:
+        parts += ranks >= cut
+    return np.argsort(parts, kind="stable")
+
+
+def _describe(split: Split, dataset: Dataset, settings: Settings) -> str:
+    if dataset.order:
+        how = f"ordered by {quoted(dataset.order.name)}"
+    elif split.forward:
+        how = "kept in their order"
+    else:
+        seeded = isinstance(settings.random_state, int | np.integer)
+        how = f"shuffled (seed {settings.random_state})" if seeded else "shuffled"
+    if dataset.group:
+        how += f", each {quoted(dataset.group.name)} whole"
+    training = f"{len(split.train):,} to train"
+    if split.folds:
+        training += f" in {counted(split.folds, 'forward fold' if split.forward else 'fold')}"
+    if not len(split.test):
+        return f"Rows were {how}: all {training}."
+    return f"Rows were {how}: {training}, {'the last ' * split.forward}{len(split.test):,} to test."

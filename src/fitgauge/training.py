@@ -1,0 +1,116 @@
+"""From training rows to a model. `fit`, the command line and the estimator all come through here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from fitgauge.arrays import Floats, Integers
+from fitgauge.curve import DEFAULT_MAX_DEGREE, Curve, check_terms, default_max_degree, trace_curve
+from fitgauge.features.dataset import Dataset
+from fitgauge.features.encoding import Encoding, learn_encoding
+from fitgauge.least_squares.factor import Factor
+from fitgauge.least_squares.ladder import precise_factor
+from fitgauge.least_squares.rows import Rows
+from fitgauge.least_squares.solution import solve
+from fitgauge.least_squares.survey import Survey
+from fitgauge.metrics import standard_deviation
+from fitgauge.model.polynomial import Model
+from fitgauge.notes import Note
+from fitgauge.settings import Settings
+from fitgauge.splits.plan import Split
+from fitgauge.tables.options import ReadOptions
+
+# A verdict looks this many degrees past the one that the user asked for or stopped at.
+_LOOK_AHEAD = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Everything here is learned from the split's training rows alone."""
+
+    dataset: Dataset
+    split: Split
+    settings: Settings
+    reading: ReadOptions
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._encoded[1]
+
+    @property
+    def curve(self) -> Curve | None:
+        """None where the rows are too few for any fold."""
+        return self._traced[0]
+
+    @property
+    def allowed_curve(self) -> Curve | None:
+        """The curve without the degrees past `max_degree`, which only the verdict looks at."""
+        curve, highest = self.curve, self.settings.max_degree
+        return curve if curve is None or highest is None else curve.up_to(highest)
+
+    @property
+    def degree(self) -> int:
+        """The degree asked for, or else the one chosen."""
+        settings, curve = self.settings, self.allowed_curve
+        if settings.degree is not None:
+            return settings.degree
+        if curve is None or 1 in curve.undetermined:
+            # Nothing can be compared, so take the line if the rows determine one.
+            line = self._survey.terms.ends[1] <= len(self.split.train) and settings.max_degree != 0
+            return int(line or not settings.intercept)
+        return max(curve.best_degree, 0 if settings.intercept else 1)
+
+    def model(self, degree: int) -> Model:
+        check_terms(self._survey.terms, degree)
+        factor = precise_factor(self._survey, degree, self._traced[1])
+        return Model(
+            target=self.dataset.target.name,
+            encoding=self._encoded[0],
+            solution=solve(self._survey.rows, factor),
+            spread=self._spread,
+            offered=self.dataset.offered,
+            # Markers and date order carry over to new tables; the layout of one file does not.
+            reading=ReadOptions(missing=self.reading.missing, date_format=self.reading.date_format),
+        )
+
+    @cached_property
+    def _spread(self) -> float:
+        return standard_deviation(self.dataset.target.values[self.split.train])
+
+    @cached_property
+    def _encoded(self) -> tuple[Encoding, list[Note]]:
+        return learn_encoding(self.dataset.features, self.split.train, self.settings)
+
+    @cached_property
+    def _survey(self) -> Survey:
+        encoding, split, settings = self._encoded[0], self.split, self.settings
+        encode, target = encoding.encoder(self.dataset.features), self.dataset.target.values
+
+        def load(rows: Integers) -> tuple[Floats, Floats]:
+            return encode(rows), target[rows]
+
+        rows = Rows(
+            load,
+            split.train,
+            split.bounds,
+            columns=len(encoding.inputs),
+            shifts=encoding.shifts,
+            first_fold=split.first_fold,
+            forward=split.forward,
+            leave_one_out=split.leave_one_out,
+        )
+        asked = max(settings.degree or 0, settings.max_degree or 0)
+        highest = max(asked, DEFAULT_MAX_DEGREE if split.folds or settings.degree is None else 1)
+        return Survey(rows, highest, settings.intercept)
+
+    @cached_property
+    def _traced(self) -> tuple[Curve | None, Factor | None]:
+        if not self.split.folds:
+            return None, None
+        settings, default = self.settings, default_max_degree(self._survey)
+        if settings.max_degree is None:
+            top = max(default, settings.degree or 0)
+        elif settings.degree is None:
+            top = max(settings.max_degree, min(default, settings.max_degree + _LOOK_AHEAD))
+        else:
+            top = settings.max_degree
+        return trace_curve(self._survey, top)
