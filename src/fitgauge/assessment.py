@@ -82,6 +82,7 @@ def assess(training: Training, model: Model, separate: Dataset | None, notes: li
             *notes,
             *test_notes,
             *cautions.about_terms(evidence, model, may_go_higher=settings.max_degree is None),
+            *cautions.about_close_rival(None if remedy else training.curve, model.degree),
             *cautions.about_scores(evidence, model),
         ),
     )

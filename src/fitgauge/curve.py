@@ -1,4 +1,4 @@
-"""Error by degree: which degrees to try, and which of them to choose."""
+"""Error by degree, and which degree to choose."""
 
 import math
 from dataclasses import dataclass, field
@@ -14,12 +14,9 @@ from fitgauge.least_squares.leave_one_out import leave_one_out
 from fitgauge.least_squares.survey import Survey
 from fitgauge.least_squares.terms import MAX_TERMS, Terms
 
-DEFAULT_MAX_DEGREE = 12
-# An error this much lower always matters, whatever the noise.
-MATERIAL_GAIN = 0.20
-_DEFAULT_TERMS = 1000
-# Whether the target curves at all is the first question, so degree 2 gets more room.
-_DEFAULT_QUADRATIC_TERMS = 2500
+# An error this much lower matters, if it is real; one this much lower is real.
+MATERIAL_GAIN = 0.2
+GLARING_GAIN = 0.5
 _MAX_SUMMARY_CELLS = 300_000_000
 
 
@@ -31,9 +28,11 @@ class Curve:
     """
 
     degrees: tuple[int, ...]
+    # How many terms the rows can tell apart at each degree.
     terms: tuple[int, ...]
     train_mse: tuple[float, ...]
     validation_mse: tuple[float, ...]
+    rows: int
     fold_mse: Floats = field(repr=False)
     fold_rows: Integers = field(repr=False)
     # Errors below this are rounding, and count as equal.
@@ -53,13 +52,30 @@ class Curve:
     def best_degree(self) -> int:
         """The simplest degree that is as good as the one with the lowest validation error."""
         lowest = self.lowest_degree
-        # A needless term wins by chance about 1 / rows of the error; it must do far better.
-        least = max(0.02, 8 / int(self.fold_rows.sum()))
+        # However sure it is, a gain of 2% is not worth a term; and few rows make more by chance.
+        least = max(0.02, 8 / self.rows)
         for degree in range(lowest):
             gain = self.gain(degree, lowest)
-            if gain <= MATERIAL_GAIN and (gain <= least or gain <= self.gain_error(degree, lowest)):
+            slight = gain <= least or gain <= self.gain_error(degree, lowest)
+            if slight and gain <= MATERIAL_GAIN:
+                return degree
+            best_so_far = self.validation_mse[degree] <= min(self.validation_mse[: degree + 1])
+            if best_so_far and gain <= GLARING_GAIN and self._only_noise_gained(degree, lowest):
                 return degree
         return lowest
+
+    def _only_noise_gained(self, degree: int, highest: int) -> bool:
+        """Whether each higher degree lowers the training error no more than noise would.
+
+        One far-out row can decide the validation error. This F test, at about 1%, is steadier.
+        """
+        for rival in range(degree + 1, highest + 1):
+            extra, spare = self.terms[rival] - self.terms[degree], self.rows - self.terms[rival]
+            chance = extra + 2.3 * math.sqrt(2 * extra) + 2.4
+            drop = self.train_mse[degree] - self.train_mse[rival]
+            if drop * spare > chance * max(self.train_mse[rival], self.rounding_mse):
+                return False
+        return True
 
     def gain(self, degree: int, rival: int) -> float:
         """The share of a degree's validation error that its rival does without."""
@@ -84,6 +100,7 @@ class Curve:
             self.terms[first],
             self.train_mse[first],
             self.validation_mse[first],
+            self.rows,
             self.fold_mse[:, first],
             self.fold_rows,
             self.rounding_mse,
@@ -92,19 +109,6 @@ class Curve:
     def to_dict(self) -> dict[str, object]:
         names = ("degrees", "terms", "train_mse", "validation_mse", "undetermined")
         return {name: getattr(self, name) for name in (*names, "best_degree")}
-
-
-def default_max_degree(survey: Survey) -> int:
-    """As high as the rows can bear and a moment's work allows, and at least 1."""
-    rows = survey.rows
-    fewest = min(map(rows.training_size, rows.folds), default=len(rows) - 1)
-    bearable = max(fewest // 2, min(fewest, 30)) + (not survey.intercept)
-    ends = survey.terms.ends[: DEFAULT_MAX_DEGREE + 1]
-    for degree in range(2, len(ends)):
-        limit = min(bearable, _DEFAULT_QUADRATIC_TERMS if degree == 2 else _DEFAULT_TERMS)
-        if not ends[degree - 1] < ends[degree] <= limit:
-            return degree - 1
-    return len(ends) - 1
 
 
 def check_terms(terms: Terms, degree: int) -> None:
@@ -135,7 +139,8 @@ def _in_target_units(ladder: Ladder, rows: int) -> Curve:
     rounding = 1e-12 / basis.y_scale + 1e-15 * abs(basis.y_centre)
     return Curve(
         degrees=tuple(range(len(basis.ends))),
-        terms=tuple(basis.ends.tolist()),
+        terms=tuple(factor.ranks.tolist()),
+        rows=rows,
         train_mse=tuple((factor.squared_errors * (unit / rows)).tolist()),
         validation_mse=tuple(
             (ladder.fold_errors.sum(axis=0) / ladder.fold_rows.sum() * unit).tolist()

@@ -15,7 +15,8 @@ from fitgauge.arrays import (
     check_target_varies,
     whole_number,
 )
-from fitgauge.curve import DEFAULT_MAX_DEGREE, Curve, default_max_degree, trace_curve
+from fitgauge.curve import Curve, trace_curve
+from fitgauge.degrees import USUAL_DEGREE, usual_degree
 from fitgauge.errors import FitgaugeError, counted
 from fitgauge.execution import numerics
 from fitgauge.least_squares.rows import Rows
@@ -63,8 +64,8 @@ def sweep(
     )
     if max_degree is not None:
         return trace_curve(Survey(rows, max_degree, intercept=True), max_degree)[0]
-    survey = Survey(rows, DEFAULT_MAX_DEGREE, intercept=True)
-    return trace_curve(survey, default_max_degree(survey))[0]
+    survey = Survey(rows, USUAL_DEGREE, intercept=True)
+    return trace_curve(survey, usual_degree(survey))[0]
 
 
 def _loader(features: Floats, target: Floats) -> Callable[[Integers], tuple[Floats, Floats]]:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fitgauge.arrays import Floats, Integers
-from fitgauge.curve import DEFAULT_MAX_DEGREE, Curve, check_terms, default_max_degree, trace_curve
+from fitgauge.curve import Curve, check_terms, trace_curve
+from fitgauge.degrees import FURTHEST_DEGREE, search_degrees, usual_degree
 from fitgauge.features.dataset import Dataset
 from fitgauge.features.encoding import Encoding, learn_encoding
 from fitgauge.least_squares.factor import Factor
@@ -19,7 +20,7 @@ from fitgauge.settings import Settings
 from fitgauge.splits.plan import Split
 from fitgauge.tables.options import ReadOptions
 
-# A verdict looks this many degrees past the one that the user asked for or stopped at.
+# A verdict looks this many degrees past `max_degree`, to see whether it cost anything.
 _LOOK_AHEAD = 2
 
 
@@ -99,18 +100,16 @@ class Training:
             leave_one_out=split.leave_one_out,
         )
         asked = max(settings.degree or 0, settings.max_degree or 0)
-        highest = max(asked, DEFAULT_MAX_DEGREE if split.folds or settings.degree is None else 1)
+        highest = max(asked, FURTHEST_DEGREE if split.folds or settings.degree is None else 1)
         return Survey(rows, highest, settings.intercept)
 
     @cached_property
     def _traced(self) -> tuple[Curve | None, Factor | None]:
         if not self.split.folds:
             return None, None
-        settings, default = self.settings, default_max_degree(self._survey)
-        if settings.max_degree is None:
-            top = max(default, settings.degree or 0)
-        elif settings.degree is None:
-            top = max(settings.max_degree, min(default, settings.max_degree + _LOOK_AHEAD))
-        else:
-            top = settings.max_degree
-        return trace_curve(self._survey, top)
+        survey, degree, top = self._survey, self.settings.degree, self.settings.max_degree
+        if top is None:
+            return search_degrees(survey, degree)
+        if degree is None:
+            top = max(top, min(usual_degree(survey), top + _LOOK_AHEAD))
+        return trace_curve(survey, top)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
-from fitgauge.diagnosis.judge import Evidence
+from fitgauge.curve import Curve
+from fitgauge.diagnosis.judge import SLIGHT_GAIN, Evidence
 from fitgauge.errors import counted, listed, option
 from fitgauge.features.dataset import Dataset
 from fitgauge.formatting import show_r2, show_share
@@ -58,6 +59,16 @@ def about_terms(evidence: Evidence, model: Model, may_go_higher: bool) -> Iterat
             "degree_limit",
             f"The error is still falling at degree {curve.degrees[-1]}, the highest tried. "
             f"To go on, raise {option('max_degree')}.",
+        )
+
+
+def about_close_rival(curve: Curve | None, degree: int) -> Iterator[Note]:
+    """For a degree that needs no remedy, though another scores visibly better."""
+    if curve and (gain := curve.gain(degree, curve.lowest_degree)) >= SLIGHT_GAIN:
+        yield Note(
+            "uncertain_gain",
+            f"Degree {curve.lowest_degree} has {show_share(gain)} less validation error, but that "
+            "is within what chance gives on these rows.",
         )
 
 

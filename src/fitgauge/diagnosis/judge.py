@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from fitgauge.curve import MATERIAL_GAIN, Curve
+from fitgauge.curve import GLARING_GAIN, MATERIAL_GAIN, Curve
 from fitgauge.diagnosis.verdict import HIGH_R2, WIDE_GAP, Verdict
 from fitgauge.errors import counted
 from fitgauge.formatting import show_error, show_r2, show_share
 from fitgauge.metrics import Scores
 
 # Below this a gain never matters, however sure it is.
-_SLIGHT_GAIN = 0.05
+SLIGHT_GAIN = 0.05
 # With fewer training rows only a glaring result counts, and with fewer than the second, none.
 _FEW_ROWS = 20
 _FEWEST_ROWS = 7
@@ -43,19 +43,26 @@ def better_degree(evidence: Evidence) -> int | None:
         )
     lowest = curve.lowest_degree
     rivals = {best, lowest} if (lowest > degree) == (best > degree) else {best}
-    material = any(_is_material(curve, degree, rival, rows) for rival in rivals)
-    return best if material and curve.gain(degree, best) > _SLIGHT_GAIN else None
+    material = any(_is_material(curve, degree, rival) for rival in rivals)
+    return best if material and curve.gain(degree, best) > SLIGHT_GAIN else None
 
 
-def _is_material(curve: Curve, degree: int, rival: int, rows: int) -> bool:
+def _is_material(curve: Curve, degree: int, rival: int) -> bool:
     gain, error = curve.gain(degree, rival), curve.gain_error(degree, rival)
-    if rows < _FEW_ROWS:
-        return gain >= 0.5 and (rival < degree or gain > 2 * error)
-    return (
-        gain >= MATERIAL_GAIN
-        or gain >= max(2 * _SLIGHT_GAIN, _SLIGHT_GAIN + error)
-        or gain >= _SLIGHT_GAIN + 3 * error
-    )
+    if gain <= SLIGHT_GAIN:
+        return False
+    if curve.rows < _FEW_ROWS:
+        return gain >= GLARING_GAIN and (rival < degree or gain > 2 * error)
+    if gain >= GLARING_GAIN or gain >= SLIGHT_GAIN + 3 * error:
+        return True
+    if rival > degree:
+        return gain >= MATERIAL_GAIN or gain >= max(2 * SLIGHT_GAIN, SLIGHT_GAIN + error)
+    # Folds overstate an overfit: they have fewer rows, and one far-out row can sink them. So ask
+    # too how much noise the extra terms absorbed, which is about what they cost on new rows.
+    absorbed = (curve.train_mse[rival] - curve.train_mse[degree]) / max(curve.validation_mse[rival], curve.rounding_mse)
+    if gain >= MATERIAL_GAIN:
+        return absorbed >= 0.04 or gain >= 2 * error
+    return gain >= 2 * SLIGHT_GAIN and absorbed >= 0.06
 
 
 def judge(evidence: Evidence, better: int | None) -> Verdict:

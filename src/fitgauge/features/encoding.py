@@ -97,7 +97,7 @@ def learn_encoding(
             inputs += levels
             pooled += [column.name] * any(len(level.keys) > 1 for level in levels)
         else:
-            fill = np.nan if settings.textbook else profile.mean
+            fill = np.nan if settings.textbook else profile.median
             low, high = (profile.low, profile.high) if profile.filled else (0.0, 0.0)
             inputs.append(
                 Input(column=column.name, kind=column.kind, fill=fill, low=low, high=high)
@@ -123,7 +123,7 @@ def learn_encoding(
 
 
 def _levels(column: Column, profile: Profile, settings: Settings) -> Iterator[Input]:
-    """An input for each category but the commonest, which also stands in for unseen ones."""
+    """An input for each category but the commonest, which also stands in for gaps and unseen ones."""
     seen = sorted(
         (-count, category_key(label), label)
         for label, count in zip(column.labels, profile.counts.tolist(), strict=True)
@@ -135,12 +135,11 @@ def _levels(column: Column, profile: Profile, settings: Settings) -> Iterator[In
     # A column of two categories is a yes or no, and enters products as a 0/1 column does.
     is_shift = len(seen) > 2 or not settings.intercept
     for group in sorted(groups, key=lambda group: (len(group) > 1, group[0][1])):
-        share = -sum(count for count, _, _ in group) / profile.filled
         yield Input(
             column=column.name,
             kind="level",
             keys=frozenset(key for _, key, _ in group),
             label=group[0][2] if len(group) == 1 else "(other)",
-            fill=np.nan if settings.textbook else share,
+            fill=np.nan if settings.textbook else 0.0,
             is_shift=is_shift,
         )

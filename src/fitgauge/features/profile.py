@@ -11,6 +11,7 @@ from fitgauge.execution import map_in_order
 from fitgauge.tables.column import Column
 
 _CHUNK_ROWS = 1 << 17
+_SAMPLE_ROWS = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,20 +20,19 @@ class Profile:
     gaps: int
     low: float
     high: float
-    total: float
+    # A few thousand evenly spaced values from each chunk.
+    sample: Floats
     # Rows in each category; empty for numbers and dates.
     counts: Integers
 
     @classmethod
     def of(cls, values: Floats, categories: int) -> "Profile":
-        rows, total = len(values), float(values.sum())
-        if np.isnan(total):
-            values = values[~np.isnan(values)]
-            total = float(values.sum())
-        codes = values if categories else values[:0]
-        counts = np.bincount(codes.astype(np.intp), minlength=categories)
+        rows, gaps = len(values), np.isnan(values)
+        values = values[~gaps] if gaps.any() else values
+        counts = np.bincount(values[: rows if categories else 0].astype(np.intp), None, categories)
         low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
-        return cls(len(values), rows - len(values), low, high, total, counts)
+        sample = values[:: rows // _SAMPLE_ROWS + 1].copy()
+        return cls(len(values), rows - len(values), low, high, sample, counts)
 
     def merge(self, other: "Profile") -> "Profile":
         return Profile(
@@ -40,14 +40,15 @@ class Profile:
             self.gaps + other.gaps,
             min(self.low, other.low),
             max(self.high, other.high),
-            self.total + other.total,
+            np.concatenate([self.sample, other.sample]),
             self.counts + other.counts,
         )
 
     @property
-    def mean(self) -> float:
-        # Clipping keeps the mean of a constant exactly that constant.
-        return min(max(self.total / self.filled, self.low), self.high) if self.filled else 0.0
+    def median(self) -> float:
+        """A value that occurs, so that filling a 0/1 column leaves it 0/1."""
+        middle = (len(self.sample) - 1) // 2
+        return float(np.partition(self.sample, middle)[middle]) if self.filled else 0.0
 
 
 def profile_columns(columns: Sequence[Column], rows: Integers) -> list[Profile]:

@@ -40,8 +40,9 @@ class Survey:
         """A column with k distinct values has no use for powers above k - 1."""
         top = self.highest_degree
         caps = (self._sorted[:, 1:] != self._sorted[:, :-1]).sum(axis=1).tolist()
-        if min(caps, default=top) < top:
-            caps = np.count_nonzero(self._leja(top, None)[1], axis=0).tolist()
+        if doubtful := [column for column, cap in enumerate(caps) if cap < top]:
+            for column, values in zip(doubtful, self._distinct(doubtful, top + 1), strict=True):
+                caps[column] = len(values) - 1 if self.intercept else int(np.count_nonzero(values))
         return terms_for(tuple(min(cap, top) for cap in caps), self.rows.shifts, top)
 
     def centred_basis(self, degree: int) -> Basis:
@@ -76,6 +77,15 @@ class Survey:
                 "floating-point number. Express it in other units."
             )
         return centre, math.ldexp(1.0, -math.frexp(spread)[1])
+
+    def _distinct(self, columns: list[int], most: int) -> list[Floats]:
+        def of_chunk(chunk: Chunk) -> list[Floats]:
+            return [np.unique(chunk.x[column])[:most].copy() for column in columns]
+
+        if len(self._sample.y) == len(self.rows):
+            return of_chunk(self._sample)
+        chunks = self.rows.map(of_chunk, self.rows.columns)
+        return reduce(lambda a, b: [np.union1d(*pair)[:most] for pair in zip(a, b, strict=True)], chunks)
 
     def _leja(self, count: int, shear: Floats | None) -> tuple[Floats, Floats]:
         """Leja points of all rows. Those of the chunks' own points serve, so they merge."""

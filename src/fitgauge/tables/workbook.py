@@ -103,7 +103,7 @@ def _named(names: list[str], sheet: str | int) -> str:
 
 def _load(book: CalamineWorkbook, name: str, wanted: frozenset[str]) -> _Sheet | None:
     with _damage_explained():
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.start is None:
             return None
         check_columns(sheet.width)
