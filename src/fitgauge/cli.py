@@ -17,7 +17,7 @@ _COLUMNS, _MODEL, _SPLIT, _READING, _OUTPUT = "Columns", "Model", "Split", "Read
 _ASCII = str.maketrans({"²": "2", "━": "=", "›": ">", "←": "<"})
 
 
-def _option(panel: str, metavar: str | None, text: str, *flags: str) -> Any:
+def _option(panel: str, metavar: str, text: str, *flags: str) -> Any:
     return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel=panel)
 
 
@@ -56,17 +56,15 @@ def fit(
         int | None, _option(_MODEL, "N", "The highest degree to choose from.")
     ] = None,
     plain: Annotated[
-        bool, _option(_MODEL, None, "The textbook fit: fill no gaps.", "--plain")
+        bool, _option(_MODEL, "", "The textbook fit: fill no gaps.", "--plain")
     ] = False,
-    intercept: Annotated[
-        bool, _option(_MODEL, None, "Without one, fit through the origin.")
-    ] = True,
+    intercept: Annotated[bool, _option(_MODEL, "", "Without one, fit through the origin.")] = True,
     test_size: Annotated[
         float, _option(_SPLIT, "SIZE", "A fraction or a number of rows; 0 for none.")
     ] = 0.2,
     test: Annotated[str | None, _option(_SPLIT, "FILE", "Test on this table instead.")] = None,
     folds: Annotated[int, _option(_SPLIT, "N", "Folds of cross-validation.")] = 5,
-    shuffle: Annotated[bool, _option(_SPLIT, None, "Without it, test on the last rows.")] = True,
+    shuffle: Annotated[bool, _option(_SPLIT, "", "Without it, test on the last rows.")] = True,
     seed: Annotated[int, _option(_SPLIT, "N", "The seed of the shuffle.")] = 0,
     group: Annotated[
         str | None, _option(_SPLIT, "COLUMN", "Keep each subject's rows together.")
@@ -88,8 +86,8 @@ def fit(
     encoding: Annotated[
         str | None, _option(_READING, "NAME", "Such as cp1251 or shift_jis.")
     ] = None,
-    as_json: Annotated[bool, _option(_OUTPUT, None, "Print the report as JSON.", "--json")] = False,
-    full: Annotated[bool, _option(_OUTPUT, None, "Show every degree and term.", "--full")] = False,
+    as_json: Annotated[bool, _option(_OUTPUT, "", "Print the report as JSON.", "--json")] = False,
+    full: Annotated[bool, _option(_OUTPUT, "", "Show every degree and term.", "--full")] = False,
     fail_on: Annotated[
         list[str] | None, _option(_OUTPUT, "KINDS", "Exit with 1 on these verdicts.")
     ] = None,

@@ -11,6 +11,7 @@ from fitgauge.errors import FitgaugeError, counted
 from fitgauge.least_squares.factor import Factor
 from fitgauge.least_squares.ladder import Ladder, climb
 from fitgauge.least_squares.leave_one_out import leave_one_out
+from fitgauge.least_squares.rows import Rows
 from fitgauge.least_squares.survey import Survey
 from fitgauge.least_squares.terms import MAX_TERMS, Terms
 
@@ -32,6 +33,7 @@ class Curve:
     terms: tuple[int, ...]
     train_mse: tuple[float, ...]
     validation_mse: tuple[float, ...]
+    # How many rows there are, counting copies once.
     rows: int
     fold_mse: Floats = field(repr=False)
     fold_rows: Integers = field(repr=False)
@@ -130,18 +132,18 @@ def trace_curve(survey: Survey, degree: int) -> tuple[Curve, Factor]:
             f"{_MAX_SUMMARY_CELLS // terms**2:,} folds, or one per row for leave-one-out."
         )
     ladder = leave_one_out(survey, degree) if rows.leave_one_out else climb(survey, degree)
-    return _in_target_units(ladder, len(rows)), ladder.factor
+    return _in_target_units(ladder, rows), ladder.factor
 
 
-def _in_target_units(ladder: Ladder, rows: int) -> Curve:
+def _in_target_units(ladder: Ladder, rows: Rows) -> Curve:
     factor, basis = ladder.factor, ladder.factor.basis
     unit = basis.y_scale**-2
     rounding = 1e-12 / basis.y_scale + 1e-15 * abs(basis.y_centre)
     return Curve(
         degrees=tuple(range(len(basis.ends))),
         terms=tuple(factor.ranks.tolist()),
-        rows=rows,
-        train_mse=tuple((factor.squared_errors * (unit / rows)).tolist()),
+        rows=max(round(len(rows) * rows.distinct_share), 1),
+        train_mse=tuple((factor.squared_errors * (unit / len(rows))).tolist()),
         validation_mse=tuple(
             (ladder.fold_errors.sum(axis=0) / ladder.fold_rows.sum() * unit).tolist()
         ),

@@ -70,7 +70,11 @@ def sweep(
 
 def _loader(features: Floats, target: Floats) -> Callable[[Integers], tuple[Floats, Floats]]:
     # take copies any array that is not in C order first, so give it the side that is.
-    if features.flags.f_contiguous:
-        return lambda rows: (features.T.take(rows, axis=1), target.take(rows))
-    by_row = np.ascontiguousarray(features)
-    return lambda rows: (by_row.take(rows, axis=0).T, target.take(rows))
+    by_column = features.flags.f_contiguous
+    source = features.T if by_column else np.ascontiguousarray(features)
+
+    def load(rows: Integers) -> tuple[Floats, Floats]:
+        x = source.take(rows, axis=int(by_column), mode="clip")  # "clip" skips a check.
+        return x if by_column else x.T, target.take(rows, mode="clip")
+
+    return load

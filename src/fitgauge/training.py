@@ -98,6 +98,7 @@ class Training:
             first_fold=split.first_fold,
             forward=split.forward,
             leave_one_out=split.leave_one_out,
+            distinct_share=split.distinct_share,
         )
         asked = max(settings.degree or 0, settings.max_degree or 0)
         highest = max(asked, FURTHEST_DEGREE if split.folds or settings.degree is None else 1)

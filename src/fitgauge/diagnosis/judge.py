@@ -59,7 +59,9 @@ def _is_material(curve: Curve, degree: int, rival: int) -> bool:
         return gain >= MATERIAL_GAIN or gain >= max(2 * SLIGHT_GAIN, SLIGHT_GAIN + error)
     # Folds overstate an overfit: they have fewer rows, and one far-out row can sink them. So ask
     # too how much noise the extra terms absorbed, which is about what they cost on new rows.
-    absorbed = (curve.train_mse[rival] - curve.train_mse[degree]) / max(curve.validation_mse[rival], curve.rounding_mse)
+    absorbed = (curve.train_mse[rival] - curve.train_mse[degree]) / max(
+        curve.validation_mse[rival], curve.rounding_mse
+    )
     if gain >= MATERIAL_GAIN:
         return absorbed >= 0.04 or gain >= 2 * error
     return gain >= 2 * SLIGHT_GAIN and absorbed >= 0.06
@@ -71,14 +73,10 @@ def judge(evidence: Evidence, better: int | None) -> Verdict:
         return _wrong_degree(curve, evidence, better)
     rows = counted(evidence.train.rows, "training row")
     if curve is None or validation is None or 1 in curve.undetermined:
-        degree = max(evidence.degree, 1)
-        terms = (
-            f" and its {curve.terms[degree]:,} terms" if curve and degree in curve.degrees else ""
-        )
         return Verdict(
             "inconclusive",
-            f"With {rows}, degree {degree}{terms} cannot be checked on unseen rows. "
-            "Bring more rows, or use fewer terms.",
+            f"With {rows}, degree {max(evidence.degree, 1)} has too many terms to be checked on "
+            "unseen rows. Bring more rows, or use fewer terms.",
         )
     clear = evidence.train.rows >= _FEWEST_ROWS and validation.r2 >= 0.9
     if math.isnan(validation.r2) or (evidence.train.rows < _FEW_ROWS and not clear):
@@ -95,8 +93,8 @@ def _wrong_degree(curve: Curve, evidence: Evidence, better: int) -> Verdict:
     if evidence.validation is None:
         return Verdict(
             "overfit",
-            f"Degree {degree} has {curve.terms[degree]:,} terms for {evidence.train.rows:,} "
-            "training rows, so it follows their noise and cannot even be validated. "
+            f"Degree {degree} has so many terms for {evidence.train.rows:,} training rows that it "
+            "follows their noise and cannot even be validated. "
             f"Degree {better} has a validation MSE of {show_error(curve.validation_mse[better])}.",
         )
     comparison = (

@@ -15,8 +15,9 @@ from fitgauge.tables.column import Column
 
 _FEWEST_TIMES = 15
 _SAMPLE_PAIRS = 2000
-# With no column to tell the time, neighbours' errors must be this alike.
+# With no column to tell the time, neighbours' errors must be this alike; less if one counts them.
 _WITHOUT_CLOCK = 0.7
+_WITH_COUNTER = 0.4
 
 
 def find_clock(dataset: Dataset, model: Model) -> Column | None:
@@ -35,13 +36,17 @@ def find_clock(dataset: Dataset, model: Model) -> Column | None:
                 return clock
 
     # Rows sorted by a measurement have like neighbours too, for a reason other than time.
-    measured = [dataset.target, *dataset.features]
-    if len(y) < 2 * _FEWEST_TIMES or any(_is_sorted_measurement(c.values) for c in measured):
+    in_order = [c.values for c in (dataset.target, *dataset.features) if _is_sorted(c.values)]
+    steps = [np.abs(np.diff(values)) for values in in_order]
+    counters = [bool((step == 1).all()) for step in steps]
+    coarse = [2 * np.count_nonzero(step) < len(step) for step in steps]
+    if len(y) < 2 * _FEWEST_TIMES or not all(map(max, counters, coarse)):
         return None
     rows = np.arange(0, len(y) - 1, -(-len(y) // _SAMPLE_PAIRS))
     errors = [y[r] - model.predict_rows(dataset.features, r) for r in (rows, rows + 1)]
     beyond_rounding = np.abs(errors[0]).mean() > 1e-9 * model.spread
-    if beyond_rounding and _correlation(*errors) > _WITHOUT_CLOCK:
+    needed = _WITH_COUNTER if any(counters) else _WITHOUT_CLOCK
+    if beyond_rounding and _correlation(*errors) > max(needed, 4 / math.sqrt(len(rows))):
         return Column("", "number", np.arange(len(y), dtype=np.float64))
     return None
 
@@ -70,14 +75,6 @@ def _is_sorted(values: Floats) -> bool:
     return any(
         all((sign * np.diff(part) >= 0).all() for part in (values[:50], values)) for sign in (1, -1)
     )
-
-
-def _is_sorted_measurement(values: Floats) -> bool:
-    """Sorted, and neither a counter nor a coarse period such as a year."""
-    if not _is_sorted(values):
-        return False
-    steps = np.abs(np.diff(values))
-    return bool(2 * np.count_nonzero(steps) > len(steps) and steps.max() > 1.5 * steps.min())
 
 
 def _correlation(a: Floats, b: Floats) -> float:

@@ -9,7 +9,7 @@ from fitgauge.arrays import Floats, Integers
 from fitgauge.least_squares.terms import Terms
 
 # A block of the design matrix this large stays in cache and still amortises Python's overhead.
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Basis:
 
     @property
     def block_rows(self) -> int:
-        return min(max(_BLOCK_CELLS // (len(self.terms) + 1), 1024), 1 << 15)
+        return min(max(_BLOCK_CELLS // (len(self.terms) + 1), 1200), 20_000)
 
     def up_to(self, degree: int) -> "Basis":
         powers = slice(max(degree, 1))

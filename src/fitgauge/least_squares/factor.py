@@ -8,9 +8,11 @@ from scipy.linalg import lapack
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.least_squares.basis import Basis
+from fitgauge.least_squares.terms import MAX_TERMS
 
 # A term is left out when earlier terms explain it to within this share of its size.
 DEPENDENT = 1e-10
+RANDOM_SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], size=MAX_TERMS)
 _PANEL = 32
 
 
@@ -67,6 +69,16 @@ def solve_triangle(triangle: Floats, right: Floats) -> Floats:
     # The transpose is the same memory in LAPACK's order.
     solution: Floats = lapack.dtrtrs(triangle.T, right, lower=1, trans=1)[0]
     return solution
+
+
+def conditions(triangle: Floats) -> Floats:
+    """Roughly how much a solve magnifies rounding, for the first 0, 1, 2 and so on terms."""
+    terms = triangle[:-1, :-1]
+    if not len(terms):
+        return np.zeros(1)
+    probe = RANDOM_SIGNS[: len(terms)] * np.linalg.norm(terms, axis=0)
+    magnified = lapack.dtrtrs(terms.T, probe, lower=1)[0]
+    return np.sqrt(np.cumsum(np.append(0, magnified**2)))
 
 
 def without_dependent_terms(triangle: Floats) -> tuple[Integers, Floats]:

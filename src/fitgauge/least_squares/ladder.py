@@ -8,18 +8,25 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.execution import map_in_order
 from fitgauge.least_squares.basis import Basis
-from fitgauge.least_squares.factor import Factor, solve_triangle, without_dependent_terms
+from fitgauge.least_squares.factor import (
+    RANDOM_SIGNS,
+    Factor,
+    conditions,
+    solve_triangle,
+    without_dependent_terms,
+)
 from fitgauge.least_squares.rows import Rows
 from fitgauge.least_squares.summary import QR, complements, cross_products, summarise
 from fitgauge.least_squares.survey import Survey
-from fitgauge.least_squares.terms import MAX_TERMS
 
 # Cross-products are trusted while rounding this large moves no score by more than _TOLERANCE.
 _ROUNDING = 1e-15
 _TOLERANCE = 1e-8
+# A QR factor that magnifies rounding this much is in doubt, and this much is of no use.
+_DOUBTFUL = 1e7
+_HOPELESS = 1e13
 # With fewer terms, solving a fold is quicker than handing it to a thread.
 _THREADED_TERMS = 100
-_SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], size=MAX_TERMS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +101,7 @@ def _checked_errors(
     size = training.shape[1]
     right = np.zeros((len(training), size, len(ends) + 1))
     np.multiply(triangles[..., -1:], np.arange(size)[:, None] >= ends, out=right[..., :-1])
-    right[:, :-1, -1] = _SIGNS[: size - 1]
+    right[:, :-1, -1] = RANDOM_SIGNS[: size - 1]
     weights = np.array(list(map(solve_triangle, triangles, right)))
     squares = (weights * (held_out @ weights)).sum(axis=1)
     sizes = training.diagonal(axis1=1, axis2=2) + held_out.diagonal(axis1=1, axis2=2)
@@ -129,9 +136,9 @@ def _fold_errors(
 ) -> Floats:
     kept, triangle = without_dependent_terms(training)
     ranks = np.searchsorted(kept, total.ranks)
-    pivots = _pivots(triangle)
-    weakened = pivots < 1e-3 * _pivots(total.triangle)[kept]
-    if weakened.any() and (len(kept) < len(total.kept) or pivots[weakened].min() < 1e-6):
+    condition = conditions(triangle)[-1]
+    in_doubt = condition > _DOUBTFUL or len(kept) < len(total.kept)
+    if in_doubt and condition > 1e3 * conditions(total.triangle)[-1]:
         errors, ranks = _in_own_basis(rows, fold, total.basis)
     else:
         errors = _held_out_errors(triangle, ranks, held_out[:, [*kept, -1]])
@@ -159,14 +166,8 @@ def _in_own_basis(rows: Rows, fold: int, shared: Basis) -> tuple[Floats, Integer
 def _held_out_errors(triangle: Floats, ranks: Integers, held_out: Floats) -> Floats:
     explained = triangle[:-1, -1:] * (np.arange(len(triangle) - 1)[:, None] < ranks)
     coefficients = solve_triangle(triangle[:-1, :-1], explained)
-    errors: Floats = ((held_out[:, -1:] - held_out[:, :-1] @ coefficients) ** 2).sum(axis=0)
-    return errors
-
-
-def _pivots(triangle: Floats) -> Floats:
-    """The share of each term that earlier terms leave unexplained."""
-    shares: Floats = np.abs(triangle.diagonal()[:-1]) / np.linalg.norm(triangle[:, :-1], axis=0)
-    return shares
+    errors = ((held_out[:, -1:] - held_out[:, :-1] @ coefficients) ** 2).sum(axis=0)
+    return np.where(conditions(triangle)[ranks] < _HOPELESS, errors, np.nan)
 
 
 def _fold_rows(rows: Rows) -> Integers:

@@ -2,8 +2,8 @@
 
 The product of two powers is a power, so the cross-products of 495 terms (8 columns, degree 4)
 hold only 12,870 distinct sums. Write a power above the top degree with its columns in rising
-order: it splits in just one way into a term below the top degree, one column, and a term of the
-top degree. For each such middle column, one small matrix product gives all its sums.
+order: it is a term that ends at some column, times a top-degree term that starts there or later.
+So one small matrix product for each column gives all the sums.
 """
 
 from dataclasses import dataclass
@@ -14,26 +14,20 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.least_squares.terms import Terms
 
+# Columns share products beyond this many: some sums are repeated, but thin products are slow.
+_MOST_PRODUCTS = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    # The terms below the top degree, sorted by their last column; a slice if already so.
-    lower: Integers | slice
-    # Per column: how many of `lower` end at or before it, and where the top terms from it begin.
-    splits: tuple[tuple[int, int], ...]
+    # The rows of the design matrix on the left and on the right of each product.
+    products: tuple[tuple[Integers | slice, slice], ...]
     # Where each cross-product lies among the sums.
     positions: Integers
 
     def sums(self, design: Floats) -> Floats:
-        terms = len(design) - 1
-        pieces = [design[::terms] @ design.T]  # The constant and the target against everything.
-        lower = design[self.lower]
-        for column, (count, first) in enumerate(self.splits, start=1):
-            left, right = lower[:count], design[first:terms]
-            if len(left) < len(right):
-                pieces.append((left * design[column]) @ right.T)
-            else:
-                pieces.append(left @ (right * design[column]).T)
+        # Unlike @, dot releases the interpreter lock however small its result.
+        pieces = [np.dot(design[left], design[right].T) for left, right in self.products]
         return np.concatenate(pieces, axis=None)
 
     def cross_products(self, stacked_sums: Floats) -> Floats:
@@ -42,25 +36,21 @@ class Moments:
 
 @lru_cache(maxsize=4)
 def moments_for(terms: Terms) -> Moments:
-    columns, count, below_top = len(terms.caps), len(terms), terms.ends[-2]
-    # Each column gets a random 64-bit key, and a product the sum of its columns' keys.
+    columns, count, top = len(terms.caps), len(terms), terms.ends[-2]
+    lasts = np.array([term[-1] if term else -1 for term in terms.products])
+    top_firsts = [term[0] for term in terms.products[top:]]
+    # The constant and the target meet every row of the design.
+    products: list[tuple[Integers | slice, slice]] = [(slice(None, None, count), slice(None))]
+    for group in np.array_split(np.arange(columns), min(columns, _MOST_PRODUCTS)):
+        left = np.flatnonzero(np.isin(lasts, group)) if columns > 1 else slice(1, count)
+        products.append((left, slice(top + top_firsts.index(group[0]), count)))
+
+    # Each column gets a random 64-bit key, and a power the sum of its columns' keys.
     column_keys = np.random.default_rng(0).integers(1 << 64, size=columns + 1, dtype=np.uint64)
     keys = np.zeros(count + 1, dtype=np.uint64)
     keys[1 : columns + 1], keys[-1] = column_keys[:-1], column_keys[-1]
     for made, parents, column, _ in terms.long_steps:
         keys[made] = keys[parents] + column_keys[column]
-
-    last = np.array([term[-1] if term else 0 for term in terms.products[:below_top]])
-    lower = np.argsort(last, kind="stable")
-    firsts = [term[0] for term in terms.products[below_top:]]
-    splits = tuple(
-        (int(np.count_nonzero(last <= column)), below_top + firsts.index(column))
-        for column in range(columns)
-    )
-    pieces = [keys[::count, None] + keys]
-    for column, (size, first) in enumerate(splits):
-        pieces.append(keys[lower[:size], None] + column_keys[column] + keys[first:count])
-    sum_keys = np.concatenate(pieces, axis=None)
+    sum_keys = np.concatenate([keys[left, None] + keys[right] for left, right in products], None)
     order = np.argsort(sum_keys)
-    positions = order[np.searchsorted(sum_keys[order], keys[:, None] + keys)]
-    return Moments(slice(below_top) if columns == 1 else lower, splits, positions)
+    return Moments(tuple(products), order[np.searchsorted(sum_keys[order], keys[:, None] + keys)])

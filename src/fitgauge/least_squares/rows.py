@@ -50,6 +50,8 @@ class Rows:
     first_fold: int = 0
     forward: bool = False
     leave_one_out: bool = False
+    # The share of the rows that are not copies of others, and so count as evidence.
+    distinct_share: float = 1.0
 
     def __len__(self) -> int:
         return len(self.order)

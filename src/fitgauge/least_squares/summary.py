@@ -36,7 +36,7 @@ def _stacked_factor(first: Floats, second: Floats) -> Floats:
 
 # Twice as precise as cross-products, at several times the cost.
 QR = Method(lambda design: triangular_factor(design.T), _stacked_factor, fewest_rows=4096)
-_PRODUCTS = Method(lambda design: design @ design.T, np.add)
+_PRODUCTS = Method(lambda design: np.dot(design, design.T), np.add)
 
 
 def cross_products(rows: Rows, basis: Basis) -> Method:

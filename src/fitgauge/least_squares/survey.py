@@ -85,7 +85,9 @@ class Survey:
         if len(self._sample.y) == len(self.rows):
             return of_chunk(self._sample)
         chunks = self.rows.map(of_chunk, self.rows.columns)
-        return reduce(lambda a, b: [np.union1d(*pair)[:most] for pair in zip(a, b, strict=True)], chunks)
+        return reduce(
+            lambda a, b: [np.union1d(*pair)[:most] for pair in zip(a, b, strict=True)], chunks
+        )
 
     def _leja(self, count: int, shear: Floats | None) -> tuple[Floats, Floats]:
         """Leja points of all rows. Those of the chunks' own points serve, so they merge."""

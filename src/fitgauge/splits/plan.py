@@ -31,6 +31,7 @@ class Split:
     first_fold: int = 1
     forward: bool = False
     leave_one_out: bool = False
+    distinct_share: float = 1.0
     notes: tuple[Note, ...] = ()
 
     @property
@@ -98,6 +99,7 @@ def split_rows(dataset: Dataset, settings: Settings) -> Split:
         first_fold=int(forward or not cuts),
         forward=forward,
         leave_one_out=leave_one_out,
+        distinct_share=_distinct_share(None if dataset.group else units, order[:trained]),
     )
     return replace(split, notes=(Note("split", _describe(split, dataset, settings)), *notes))
 
@@ -119,9 +121,13 @@ def _units(dataset: Dataset) -> tuple[Integers | None, list[Note]]:
     originals = find_originals(contents)
     if originals is None:
         return None, []
-    copies = int(np.count_nonzero(originals != positions))
-    message = f"{counted(copies, 'row')} repeat an earlier row exactly. Copies stay on one side of every split."
-    return originals, [Note("copied_rows", message.replace("row repeat", "row repeats"))]
+    copies = counted(int(np.count_nonzero(originals != positions)), "row")
+    message = f"Found {copies} copied from an earlier one. Copies stay on one side of every split."
+    return originals, [Note("copied_rows", message)]
+
+
+def _distinct_share(originals: Integers | None, rows: Integers) -> float:
+    return 1.0 if originals is None else float(np.mean(originals[rows] == rows))
 
 
 def _ranks(

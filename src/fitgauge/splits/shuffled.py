@@ -45,7 +45,8 @@ def count_test_rows(test_size: Any, rows: int) -> int:
             return int(test_size)
         if 0 <= float(test_size) < 1:
             # The fraction the user meant: 0.07 * 100 in floats is just above 7, and rounds up to 8.
-            return math.ceil(Fraction(str(test_size)).limit_denominator(10**12) * rows)
+            meant = Fraction(str(test_size)).limit_denominator(10**12) or Fraction(str(test_size))
+            return math.ceil(meant * rows)
     raise FitgaugeError(
         f"test_size must be a fraction between 0 and 1 or a whole number of rows, "
         f"but it is {test_size!r}."

@@ -14,7 +14,7 @@ from fitgauge.notes import Note
 from fitgauge.tables.cells import Texts, fold, is_value
 from fitgauge.tables.dialect import choose_dialect, records
 from fitgauge.tables.grid import TOTAL_LABEL, build_table, header_notes, text_columns
-from fitgauge.tables.header import SAMPLE_ROWS, Row, find_header, is_blank, is_comment
+from fitgauge.tables.header import SAMPLE_ROWS, Row, find_header, is_blank, is_comment, is_rule
 from fitgauge.tables.limits import MAX_LINE_BYTES, check_columns
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.table import Table
@@ -45,7 +45,7 @@ def read_delimited(data: bytes, options: ReadOptions, wanted: frozenset[str]) ->
         text = "\n".join(map(sample.dialect.realign, _lines(text))).encode()
     elif f'{separator} "' in "".join(lines) or any(re.match(' +"', line) for line in lines):
         # Arrow honours a quote only at the very start of a field.
-        text = re.sub(rb'(?m)(^|%b) +"' % re.escape(separator.encode()), rb'\1"', text)
+        text = re.sub(rb'(?m)(^|%b) +"' % re.escape(separator.encode()), rb'\1"', bytes(text))
     body = _Body(text, separator, width, first_line, header.typed)
     columns, footer = body.columns(quotes=b'"' in data)
     return build_table(columns, names, body.locate, options, notes + footer, separator)
@@ -163,7 +163,7 @@ class _Body:
                 if remark and not is_blank(cells):
                     raise self._ragged(*remark)
                 continue
-            if not (is_blank(cells) or is_comment(cells) or not "".join(cells).strip("-=+|:")):
+            if not (is_blank(cells) or is_comment(cells) or is_rule(cells)):
                 is_total = any(TOTAL_LABEL.fullmatch(fold(cell)) for cell in cells)
                 if any(map(is_value, cells)) and not is_total:
                     raise self._ragged(start, cells)

@@ -15,7 +15,7 @@ from fitgauge.tables.limits import MAX_LINE_BYTES, check_columns
 
 # A separator that text never holds, for a file of one column.
 _NONE = "\x1f"
-_TOKEN = re.compile(r'"[^"]*"|\S+')
+_TOKEN = re.compile(r'"(?:[^"]|"")*"|\S+')
 _HOLDS_SEPARATOR = re.compile(r"[\t;|,]|\d +[-\d]")
 
 
@@ -83,6 +83,8 @@ def _body(rows: Sequence[Row]) -> list[Row]:
 def _merit(sample: Sample, wanted: frozenset[str]) -> tuple[float, ...]:
     body = _body(sample.rows)
     full = [row for row in body if len(row) == sample.width]
+    if sample.dialect.realign:  # Cutting by position pads any line to the full width.
+        full = [row for row in full if len(row) - row.count("") > 1]
     if not full or (sample.width == 1 and sample.dialect.separator != _NONE):
         return (-1,)
     fitting = [row for row in sample.rows if abs(len(row) - sample.width) <= 1]

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import os
 import sys
 import zlib
@@ -24,6 +25,8 @@ _PARQUET = b"PAR1"
 def read_file(source: Any, options: ReadOptions, wanted: frozenset[str]) -> Table:
     """`source` is a path, "-" for standard input, or an open file."""
     try:
+        if "\0" in str(source):
+            raise OSError("the path holds a NUL")
         if source == "-" or hasattr(source, "read"):
             return _read_stream(sys.stdin if source == "-" else source, options, wanted)
         with open(os.path.expanduser(source), "rb") as stream:
@@ -84,9 +87,9 @@ def _read_bytes(stream: IO[bytes], is_text: bool) -> bytes:
 
 def _as_utf8(data: bytes, options: ReadOptions) -> bytes:
     encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(
-        data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False
-    ).best()
+    # Tables are not prose, so no text is too odd; and bytes that are valid UTF-8 are UTF-8.
+    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None:
         raise FitgaugeError(
             f"The file is not text in the encoding {' or '.join(encodings)}, nor a workbook or "

@@ -25,6 +25,11 @@ def is_blank(row: Row) -> bool:
     return not "".join(row).strip(" \t\xa0\x1a")
 
 
+def is_rule(row: Row) -> bool:
+    text = "".join(row)
+    return not text.strip("-=+|: ") and ("---" in text or "===" in text)
+
+
 def is_comment(row: Row) -> bool:
     return bool(row) and row[0].lstrip().startswith(("#", "//", "```"))
 
@@ -88,7 +93,8 @@ def find_header(rows: Sequence[Row], width: int, wanted: frozenset[str]) -> Head
     first_data = row + 1
     # Units, or a rule of dashes, may stand between the header and the data.
     for index in [index for index in indices if index > row][:2]:
-        if any(map(is_value, rows[index])) or not words(index) or data == len(rows):
+        is_units = words(index) and not any(map(is_value, rows[index])) and data < len(rows)
+        if not (is_units or is_rule(rows[index])):
             break
         first_data = index + 1
     return Header(row, first_data, typed)

@@ -134,7 +134,10 @@ class Table:
             return Column(name, "number", cells)
         kind = cells.type
         if pa.types.is_dictionary(kind):
-            return self._typed(name, cells.cast(kind.value_type), wanted or "category")
+            # Arrow can neither cast nor index a dictionary of the string views that Polars uses.
+            plain = pa.string() if "string" in str(kind.value_type) else kind.value_type
+            chunks = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in cells.chunks]
+            return self._typed(name, pa.chunked_array(chunks, plain), wanted or "category")
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             days = dates.from_arrow(cells)
             if wanted != "category":

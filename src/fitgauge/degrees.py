@@ -1,0 +1,49 @@
+"""How high to go when the user names no highest degree."""
+
+from fitgauge.curve import Curve, trace_curve
+from fitgauge.least_squares.factor import Factor
+from fitgauge.least_squares.survey import Survey
+
+USUAL_DEGREE = 12
+# `fit` goes this far while the error keeps falling.
+FURTHEST_DEGREE = 30
+_TERMS = 1000
+# Whether the target curves at all is the first question, so degree 2 gets more room.
+_QUADRATIC_TERMS = 2500
+# Rows times terms squared: about a fifth of a second.
+_FIRST_ROUND_WORK = 1e10
+
+
+def usual_degree(survey: Survey) -> int:
+    """As high as the rows can bear, and at least 1."""
+    rows = survey.rows
+    fewest = min(map(rows.training_size, rows.folds), default=len(rows) - 1) * rows.distinct_share
+    bearable = max(fewest // 2, min(fewest, 30)) + (not survey.intercept)
+    return min(_highest_within(survey, bearable), USUAL_DEGREE)
+
+
+def search_degrees(survey: Survey, judged: int | None) -> tuple[Curve, Factor]:
+    """Trace the degrees that are cheap, then higher ones for as long as they keep paying."""
+    usual, furthest = usual_degree(survey), _highest_within(survey, len(survey.rows) * 4)
+    cheap = _highest_within(survey, (_FIRST_ROUND_WORK / len(survey.rows)) ** 0.5)
+    top = max(min(usual, max(cheap, 3, (judged or 0) + 2)), judged or 0)
+    while True:
+        curve, factor = trace_curve(survey, top)
+        # A symmetric curve gains only at every other degree, so one idle degree proves nothing.
+        idle = top - curve.best_degree
+        if (
+            idle > 1
+            or curve.undetermined
+            or top >= (furthest if idle == 0 or top >= USUAL_DEGREE else usual)
+        ):
+            return curve, factor
+        top = min(max(top + 1, _highest_within(survey, 2 * survey.terms.ends[top])), furthest)
+
+
+def _highest_within(survey: Survey, terms: float) -> int:
+    ends = survey.terms.ends[: FURTHEST_DEGREE + 1]
+    for degree in range(2, len(ends)):
+        limit = min(terms, _QUADRATIC_TERMS if degree == 2 else _TERMS)
+        if not ends[degree - 1] < ends[degree] <= limit:
+            return degree - 1
+    return len(ends) - 1
