@@ -52,7 +52,7 @@ def message(report, code):
 
 
 def read(data, wanted=(), **options):
-    """A table as plain lists: floats for numbers and dates, labels for categories, None for gaps."""
+    """A table as lists: floats for numbers and dates, labels for categories, None for gaps."""
     table = read_table(data, ReadOptions(**options), wanted)
     return {
         name: [

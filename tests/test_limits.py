@@ -46,6 +46,13 @@ def stray_cell(path):
     book.save(path)
 
 
+def repeated_cells(path):
+    cell = '<table:table-cell table:number-columns-repeated="90" office:value-type="float"/>'
+    row = f'<table:table-row table:number-rows-repeated="999999">{cell}</table:table-row>'
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("content.xml", f"<table:table>{row}</table:table>")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap needs Linux")
 @pytest.mark.parametrize(
     ("make", "cause"),
@@ -55,6 +62,7 @@ def stray_cell(path):
         (endless_line, "line longer than the limit of 4 MiB"),
         (swollen_workbook, "the limit is 1,024 MiB"),
         (stray_cell, "1,000,000 rows and 16,384 columns"),
+        (repeated_cells, "1,000,000 rows and 90 columns"),
     ],
 )
 def test_refused_under_a_memory_cap(make, cause, tmp_path):

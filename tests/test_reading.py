@@ -1,4 +1,4 @@
-"""Files as people save them: each reads like a clean one, or gets a message that names the cause."""
+"""Files as people save them: each reads like a clean one, or gets a message with the cause."""
 
 import datetime as dt
 import decimal

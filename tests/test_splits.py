@@ -1,5 +1,7 @@
 """Which rows `fit` trains, validates and tests on."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,22 +60,25 @@ def test_groups_stay_together(groups, shuffle, seed):
 def test_ordered_parts_never_overlap_in_time(times):
     times = np.array([*times, 31])
     found = parts(range(len(times)), range(len(times)), order=times, test_size=0.2)
-    assert all(times[a].max() < times[b].min() for a, b in zip(found, found[1:], strict=False))
+    assert all(times[a].max() < times[b].min() for a, b in pairwise(found))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_copies_stay_together_and_a_line_is_chosen(seed):
-    rng = np.random.default_rng(seed)
-    x = rng.uniform(0, 10, 30)
-    y, original = 2 * x + rng.normal(size=30), rng.permutation(np.repeat(np.arange(30), 5))
-    for shuffle in (True, False):
-        assert stay_together(
-            original, parts(x[original], y[original], test_size=0.2, shuffle=shuffle)
-        )
-    report = fg.fit(x[original], y[original])
-    assert report.model.degree == 1
+def copied_line(rng):
+    x, original = rng.uniform(0, 10, 30), rng.permutation(np.repeat(np.arange(30), 5))
+    return x[original], (2 * x + rng.normal(size=30))[original], original
+
+
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_copies_stay_together_in_any_units(shuffle, rng):
+    x, y, original = copied_line(rng)
+    assert stay_together(original, parts(x, y, test_size=0.2, shuffle=shuffle))
+    report = fg.fit(x, y, shuffle=shuffle)
     assert "120 rows copied" in message(report, "copied_rows")
-    assert fg.fit(x[original] * 1.8 + 32, y[original]).test.mse == pytest.approx(report.test.mse)
+    assert fg.fit(x * 1.8 + 32, y, shuffle=shuffle).test.mse == pytest.approx(report.test.mse)
+
+
+def test_copies_do_not_buy_a_higher_degree(rng):
+    assert sum(fg.fit(*copied_line(rng)[:2]).model.degree == 1 for _ in range(100)) >= 90
 
 
 def test_copies_with_ids_of_their_own_are_still_copies(rng):

@@ -16,7 +16,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 def as_floats(values: Any, name: str) -> Floats:
     """Convert to finite float64, so that narrow integers cannot wrap around."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
         if array.dtype.kind == "c":

@@ -162,7 +162,7 @@ def _for_stream(text: str, stream: Any) -> str:
 
 
 class _WithoutPandas:
-    """The command meets no data frame, yet Arrow would spend a third of the run importing pandas."""
+    """The command meets no data frame, yet Arrow would spend much of the run importing pandas."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name == "pandas":

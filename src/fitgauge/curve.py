@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import FitgaugeError, counted
 from fitgauge.least_squares.factor import Factor

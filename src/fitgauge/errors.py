@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Sequence
 
+NO_SHUFFLE = "--no-shuffle (shuffle=False in Python)"
+
 
 class FitgaugeError(ValueError):
     """Input that fitgauge cannot use. The message names the cause and the way out."""

@@ -1,4 +1,4 @@
-"""From training rows to a model. `fit`, the command line and the estimator all come through here."""
+"""From training rows to a model. `fit`, the command and the estimator all come through here."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -20,7 +20,7 @@ def about_scores(evidence: Evidence, model: Model) -> Iterator[Note]:
     if any(score.r2 < -0.005 for score in scores):
         yield Note(
             "negative_r2",
-            "A negative R² means that the model does worse on those rows than their own mean would.",
+            "A negative R² means that the model does worse on those rows than their own mean.",
         )
     if any(np.isnan(score.r2) for score in scores):
         yield Note("undefined_r2", "R² is undefined on rows whose target does not vary.")

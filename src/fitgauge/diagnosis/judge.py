@@ -1,4 +1,4 @@
-"""The verdict on one degree: try its simpler and more flexible relatives before naming an illness."""
+"""The verdict on one degree: try simpler and more flexible ones before naming an illness."""
 
 import math
 from dataclasses import dataclass

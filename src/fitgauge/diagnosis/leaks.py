@@ -67,7 +67,9 @@ def _determines(column: Column, y: Floats, y_ranks: Floats) -> bool:
         codes = x.astype(np.intp)
         counts = np.bincount(codes)
         means = np.bincount(codes, y[known]) / np.maximum(counts, 1)
-        return 5 * np.count_nonzero(counts) <= len(x) and _left(means[codes], y[known]) < _ALONE
+        return (
+            5 * int(np.count_nonzero(counts)) <= len(x) and _left(means[codes], y[known]) < _ALONE
+        )
     # Ranks see through any rising or falling transform, such as a logarithm.
     ranks = y_ranks if known.all() else _ranks(y[known])
     return column.kind == "number" and _left(_ranks(x), ranks) < _ALONE
@@ -100,7 +102,7 @@ def _is_exact(group: Sequence[Column], y: Floats) -> bool:
 
 
 def _predict(columns: Sequence[Column], y: Floats) -> bool:
-    """Whether these columns tell something of the target. Counters and dates only track the rows."""
+    """Whether these columns tell something of the target. Counters and dates do not count."""
     terms = []
     for column in columns:
         values = column.values

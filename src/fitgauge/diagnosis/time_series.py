@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fitgauge.arrays import Floats
-from fitgauge.errors import option, quoted
+from fitgauge.errors import NO_SHUFFLE, option, quoted
 from fitgauge.features.dataset import Dataset
 from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores
@@ -53,7 +53,7 @@ def find_clock(dataset: Dataset, model: Model) -> Column | None:
 
 def time_series_note(clock: Column, forward: Scores) -> Note:
     opening = "Neighbouring rows err alike, as in a time series"
-    way_out = "--no-shuffle (shuffle=False in Python)"
+    way_out = NO_SHUFFLE
     if clock.name:
         opening = f"The rows are a time series in {quoted(clock.name)}"
         way_out = option("order_by", clock.name)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fitgauge.arrays import Flags, Integers, check_lengths
-from fitgauge.errors import FitgaugeError, counted, listed, option, quoted
+from fitgauge.errors import NO_SHUFFLE, FitgaugeError, counted, listed, option, quoted
 from fitgauge.features.screening import (
     is_free_text,
     is_id,
@@ -209,7 +209,7 @@ def _order_column(table: Table, name: str) -> Column:
         raise FitgaugeError(
             f"The rows cannot be ordered by {quoted(name)}, which holds text such as "
             f"{quoted(column.labels[0] if column.labels else '')}. If those are dates, give "
-            f"{option('date_format')}; or sort the rows and use --no-shuffle (shuffle=False in Python)."
+            f"{option('date_format')}; or sort the rows and use {NO_SHUFFLE}."
         )
     return column
 

@@ -14,8 +14,6 @@ from fitgauge.settings import Settings
 from fitgauge.tables.categories import category_key
 from fitgauge.tables.column import Column, Kind
 
-# With fewer gaps than this, a term for them would only memorise those rows.
-_FEWEST_GAPS = 3
 MAX_LEVELS = 200
 
 
@@ -48,7 +46,7 @@ class Encoding:
         return sum(item.is_shift for item in self.inputs)
 
     def encoder(self, columns: Sequence[Column]) -> Callable[[Integers | slice], Floats]:
-        """A function from rows of these columns, given in the order of `kinds`, to inputs by rows."""
+        """A function from rows of these columns (in the order of `kinds`) to inputs by rows."""
         plans = []
         for name, column in zip(self.kinds, columns, strict=True):
             keys = list(map(category_key, column.labels))
@@ -105,14 +103,14 @@ def learn_encoding(
         if profile.gaps:
             filled.append(column.name)
             gaps += profile.gaps
-        if profile.gaps >= _FEWEST_GAPS and profile.filled:
+        # Even one gap gets a term, which keeps its made-up value from bending the rest.
+        if profile.gaps and profile.filled:
             inputs.append(Input(column=column.name, kind="gap", is_shift=True))
 
     notes = []
     if filled:
         message = f"Filled {counted(gaps, 'gap')} in {listed(filled, 3)} from the training rows."
-        if any(item.kind == "gap" for item in inputs):
-            message += " Being missing is a predictor too."
+        message += " Being missing is a predictor too."
         notes.append(Note("filled_gaps", message))
     if pooled:
         message = f"The rarest categories of {listed(pooled, 3)} share one term, as (other)."
@@ -123,7 +121,7 @@ def learn_encoding(
 
 
 def _levels(column: Column, profile: Profile, settings: Settings) -> Iterator[Input]:
-    """An input for each category but the commonest, which also stands in for gaps and unseen ones."""
+    """An input for each category but the commonest, which stands in for gaps and unseen ones."""
     seen = sorted(
         (-count, category_key(label), label)
         for label, count in zip(column.labels, profile.counts.tolist(), strict=True)

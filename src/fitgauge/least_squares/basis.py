@@ -27,7 +27,7 @@ class Basis:
     y_centre: float
     y_scale: float
     intercept: bool
-    # Row j holds the multiples of earlier columns to take from column j, if it all but repeats them.
+    # Row j: the multiples of earlier columns to take from column j, if it nearly repeats them.
     shear: Floats | None = None
 
     @property
@@ -37,7 +37,7 @@ class Basis:
 
     @cached_property
     def ends(self) -> Integers:
-        return np.array(self.terms.ends) - self.first
+        return np.array([end - self.first for end in self.terms.ends])
 
     @property
     def block_rows(self) -> int:
@@ -53,7 +53,7 @@ class Basis:
         )
 
     def design(self, x: Floats, y: Floats | None = None) -> Floats:
-        """One row per term, then one for the scaled target (zero if not given); a column per row."""
+        """Terms by rows, with the scaled target (or zeros) as a last term."""
         terms = self.terms
         x = sheared(x, self.shear)
         design = np.empty((len(terms) + 1, x.shape[1]))

@@ -78,7 +78,8 @@ def conditions(triangle: Floats) -> Floats:
         return np.zeros(1)
     probe = RANDOM_SIGNS[: len(terms)] * np.linalg.norm(terms, axis=0)
     magnified = lapack.dtrtrs(terms.T, probe, lower=1)[0]
-    return np.sqrt(np.cumsum(np.append(0, magnified**2)))
+    sizes: Floats = np.sqrt(np.cumsum(np.append(0, magnified**2)))
+    return sizes
 
 
 def without_dependent_terms(triangle: Floats) -> tuple[Integers, Floats]:

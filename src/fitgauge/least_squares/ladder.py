@@ -135,7 +135,7 @@ def _fold_errors(
     rows: Rows, fold: int, total: Factor, training: Floats, held_out: Floats
 ) -> Floats:
     kept, triangle = without_dependent_terms(training)
-    ranks = np.searchsorted(kept, total.ranks)
+    ranks: Integers = np.searchsorted(kept, total.ranks)
     condition = conditions(triangle)[-1]
     in_doubt = condition > _DOUBTFUL or len(kept) < len(total.kept)
     if in_doubt and condition > 1e3 * conditions(total.triangle)[-1]:

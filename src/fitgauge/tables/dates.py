@@ -49,7 +49,7 @@ def from_arrow(cells: Any) -> Floats:
     """Dates, timestamps or ISO text. Text that is not ISO raises `ArrowInvalid`."""
     zone = getattr(cells.type, "tz", None)
     microseconds = pc.cast(cells, pa.timestamp("us", zone), safe=False).cast(pa.int64())
-    return np.asarray(microseconds.cast(pa.float64(), safe=False)) / _DAY
+    return np.asarray(microseconds.cast(pa.float64(), safe=False), np.float64) / _DAY
 
 
 def as_text(days: float) -> str:

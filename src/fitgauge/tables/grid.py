@@ -143,7 +143,8 @@ def _totals_and_footers(
         if positions:
             first = int(rows[positions[0]])
             label = next(filter(is_word, _row(columns, first)), "")
-            message = f"Left out {counted(len(positions), what)}: {quoted(tidy(label))} at {locate(first)}."
+            where = f"{quoted(tidy(label))} at {locate(first)}"
+            message = f"Left out {counted(len(positions), what)}: {where}."
             notes.append(Note(code, message))
     return list(found), notes
 

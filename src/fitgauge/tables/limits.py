@@ -15,3 +15,12 @@ def check_columns(count: int) -> None:
             f"The table has {count:,} columns, and the limit is {MAX_COLUMNS:,}. Keep only the "
             "columns you need, with one row per observation."
         )
+
+
+def check_cells(rows: int, columns: int) -> None:
+    if rows * columns > MAX_SHEET_CELLS:
+        raise FitgaugeError(
+            f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit is "
+            f"{MAX_SHEET_CELLS:,} cells. Delete any stray cells far from the table, or save it "
+            "as CSV."
+        )

@@ -1,7 +1,6 @@
 """Workbooks: xlsx, xls and ods."""
 
 import io
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,12 +14,10 @@ from fitgauge.notes import Note
 from fitgauge.tables.cells import fold
 from fitgauge.tables.grid import build_table, header_notes, text_columns
 from fitgauge.tables.header import SAMPLE_ROWS, Header, Row, find_header, is_blank
-from fitgauge.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_columns
+from fitgauge.tables.limits import check_cells, check_columns
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.table import Table
-
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{2,3})\d+"[^>]*(?<!/)>')
-_LAST_FILLED_ROW = re.compile(rb'(?s).*c r="[A-Z]+(\d+)"[^>]*(?<!/)>')
+from fitgauge.tables.workbook_size import check_workbook_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +42,7 @@ class _Sheet:
 def read_workbook(data: bytes, options: ReadOptions, wanted: frozenset[str]) -> Table:
     with _damage_explained():
         if data.startswith(b"PK"):
-            _check_size(zipfile.ZipFile(io.BytesIO(data)))
+            check_workbook_size(zipfile.ZipFile(io.BytesIO(data)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = book.sheet_names
     sheet, holders = None, []
@@ -107,7 +104,7 @@ def _load(book: CalamineWorkbook, name: str, wanted: frozenset[str]) -> _Sheet |
         if sheet.start is None:
             return None
         check_columns(sheet.width)
-        _check_cells(sheet.height, sheet.width)
+        check_cells(sheet.height, sheet.width)
         all_rows = sheet.to_python()
     numbered = {
         number: list[object](row)
@@ -135,36 +132,3 @@ def _as_text(cell: object) -> str:
     # The exponent says that this point is a decimal point, whatever mark the text cells use.
     is_fraction = isinstance(cell, float | timedelta) and "." in text and "e" not in text
     return text + "e0" if is_fraction else text
-
-
-def _check_size(archive: zipfile.ZipFile) -> None:
-    size = sum(member.file_size for member in archive.infolist())
-    if size > MAX_WORKBOOK_BYTES:
-        raise FitgaugeError(
-            f"The workbook unpacks to {size >> 20:,} MiB, and the limit is "
-            f"{MAX_WORKBOOK_BYTES >> 20:,} MiB. Save the table as CSV or Parquet."
-        )
-    # The reader allocates the whole rectangle up to the furthest cell, so measure that first.
-    for member in archive.namelist():
-        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
-            rows, columns = 0, 26
-            with archive.open(member) as stream:
-                while block := stream.read(1 << 22):
-                    if last := _LAST_FILLED_ROW.match(block):
-                        rows = max(rows, int(last[1]))
-                    columns = max(
-                        columns, *map(_column_number, {b"A", *_FILLED_CELL.findall(block)})
-                    )
-            _check_cells(rows, columns)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _check_cells(rows: int, columns: int) -> None:
-    if rows * columns > MAX_SHEET_CELLS:
-        raise FitgaugeError(
-            f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit is "
-            f"{MAX_SHEET_CELLS:,} cells. Delete any stray cells far from the table, or save it as CSV."
-        )
