@@ -38,7 +38,11 @@ print(search.fit(X_train, y_train).score(X_test, y_test))
 """
 
 
-def compare(call, size, peer, ours, theirs, check=partial(np.testing.assert_allclose, atol=1e-6)):
+def the_same(own, other):
+    np.testing.assert_allclose(own, other, atol=1e-6)
+
+
+def compare(call, size, peer, ours, theirs, check=the_same):
     (own_time, own), (other_time, other) = best_time(ours, 0.5), best_time(theirs, 0.5)
     check(own, other)
     ratio = other_time / own_time

@@ -74,7 +74,7 @@ def test_refused_under_a_memory_cap(make, cause, tmp_path):
 
 
 def test_a_file_too_large_to_hold(write, monkeypatch):
-    monkeypatch.setattr("fitgauge.tables.files.MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr("fitgauge.tables.limits.MAX_FILE_BYTES", 1000)
     with pytest.raises(fg.FitgaugeError, match="more than the limit"):
         fg.fit(write(gzip.compress(b"1,2\n" * 1000)), "column_2")
 

@@ -3,23 +3,27 @@
 import gzip
 import io
 import math
+import mmap
 import os
 import sys
 import zlib
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from fitgauge.errors import FitgaugeError, option, quoted
 from fitgauge.tables.delimited import read_delimited
 from fitgauge.tables.frames import from_arrow
-from fitgauge.tables.limits import MAX_FILE_BYTES, MAX_LINE_BYTES, check_columns
+from fitgauge.tables.limits import MAX_LINE_BYTES, check_columns, check_size
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.table import Table
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
+# Copying a larger file into memory would take a good part of the time that parsing it does.
+_MAPPED_BYTES = 1 << 24
 
 
 def read_file(source: Any, options: ReadOptions, wanted: frozenset[str]) -> Table:
@@ -43,7 +47,7 @@ def read_file(source: Any, options: ReadOptions, wanted: frozenset[str]) -> Tabl
 def _read_stream(stream: Any, options: ReadOptions, wanted: frozenset[str]) -> Table:
     stream = getattr(stream, "buffer", stream)
     if isinstance(stream, io.TextIOBase):
-        return read_delimited(stream.read().removeprefix("\ufeff").encode(), options, wanted)
+        return read_delimited(_encoded(stream.read()), options, wanted)
     if not hasattr(stream, "peek"):
         stream = io.BytesIO(stream.read())
         start = stream.getvalue()[:4]
@@ -55,7 +59,7 @@ def _read_stream(stream: Any, options: ReadOptions, wanted: frozenset[str]) -> T
     if start in _WORKBOOK:
         from fitgauge.tables.workbook import read_workbook
 
-        return read_workbook(_read_bytes(stream, is_text=False), options, wanted)
+        return read_workbook(bytes(_read_bytes(stream, is_text=False)), options, wanted)
     if options.sheet is not None:
         raise FitgaugeError(f"Only a workbook has sheets, so leave out {option('sheet')}.")
     if start == _PARQUET:
@@ -63,46 +67,43 @@ def _read_stream(stream: Any, options: ReadOptions, wanted: frozenset[str]) -> T
     return read_delimited(_as_utf8(_read_bytes(stream, is_text=True), options), options, wanted)
 
 
-def _read_bytes(stream: IO[bytes], is_text: bool) -> bytes:
+def _read_bytes(stream: IO[bytes], is_text: bool) -> memoryview:
     """Read in blocks, so that a limit is met before the memory is."""
-    whole = io.BytesIO()
-    open_line = 0
+    if type(stream) is io.BufferedReader and os.fstat(stream.fileno()).st_size > _MAPPED_BYTES:
+        mapped = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
+        check_size(mapped[stream.tell() :], 0, is_text)
+        return mapped[stream.tell() :]
+    data, checked = bytearray(), 0
     while block := stream.read(MAX_LINE_BYTES):
-        whole.write(block)
-        ends = [end for end in (block.find(b"\n"), block.find(b"\r")) if end >= 0]
-        if is_text and open_line + min(ends, default=len(block)) > MAX_LINE_BYTES:
-            raise FitgaugeError(
-                f"The file has a line longer than the limit of {MAX_LINE_BYTES >> 20} MiB. "
-                "Check that it is a table, with one row on each line."
-            )
-        last_end = max(block.rfind(b"\n"), block.rfind(b"\r"))
-        open_line = len(block) - last_end - 1 + (0 if ends else open_line)
-        if whole.tell() > MAX_FILE_BYTES:
-            raise FitgaugeError(
-                f"The file holds more than the limit of {MAX_FILE_BYTES >> 30} GiB. "
-                "Keep only the columns you need, or a sample of the rows."
-            )
-    return whole.getvalue()
+        data += block
+        checked = check_size(data, checked, is_text)
+    return memoryview(data)
 
 
-def _as_utf8(data: bytes, options: ReadOptions) -> bytes:
+def _as_utf8(data: memoryview, options: ReadOptions) -> memoryview:
+    if not options.encoding and np.asarray(data).max(initial=0) < 128:
+        return data  # ASCII is UTF-8 already.
     encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
     # Tables are not prose, so no text is too odd; and bytes that are valid UTF-8 are UTF-8.
-    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf)
+    matches = from_bytes(bytes(data), cp_isolation=encodings, threshold=math.inf)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None:
         raise FitgaugeError(
             f"The file is not text in the encoding {' or '.join(encodings)}, nor a workbook or "
             f"Parquet. If it is text, name its encoding with {option('encoding')}."
         )
-    return str(match).removeprefix("\ufeff").encode()
+    return _encoded(str(match))
 
 
-def _read_parquet(data: bytes, options: ReadOptions) -> Table:
+def _encoded(text: str) -> memoryview:
+    return memoryview(text.removeprefix("\ufeff").encode(errors="replace"))
+
+
+def _read_parquet(data: memoryview, options: ReadOptions) -> Table:
     from pyarrow.parquet import ParquetFile
 
     try:
-        file = ParquetFile(pa.BufferReader(data), pre_buffer=False)
+        file = ParquetFile(pa.BufferReader(pa.py_buffer(data)), pre_buffer=False)
         check_columns(file.metadata.num_columns)
         table = file.read()
         table.validate(full=True)

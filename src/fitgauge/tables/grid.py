@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +39,20 @@ def build_table(
     rows = np.delete(rows, extra) if extra else rows
     if len(rows) < len(columns[0]):
         columns = [column.take(rows) for column in columns]
+    all_notes = [*notes, *extra_notes]
+    return named_table(
+        columns, names, lambda row: locate(int(rows[row])), options, all_notes, separator
+    )
 
+
+def named_table(
+    columns: Sequence[Any],
+    names: Row | None,
+    locate: Callable[[int], str],
+    options: ReadOptions,
+    notes: Sequence[Note],
+    separator: str | None,
+) -> Table:
     labels = list(map(tidy, header_names(names))) if names else [""] * len(columns)
     used = [i for i, label in enumerate(labels) if label or not _is_empty(columns[i])]
     if names is None and used:
@@ -47,10 +61,10 @@ def build_table(
         names=[labels[i] or f"column_{i - used[0] + 1}" for i in used],
         cells=[columns[i] for i in used],
         options=options,
-        locate=lambda row: locate(int(rows[row])),
+        locate=locate,
         separator=separator,
         unnamed_first=bool(names and used and not labels[used[0]]),
-        notes=(*notes, *extra_notes),
+        notes=notes,
     )
 
 
@@ -75,8 +89,12 @@ def header_notes(rows: Sequence[Row], header: Header, locate: Callable[[int], st
     return notes
 
 
+def mentions_total(text: str) -> bool:
+    return re.search(rf"\b(?:{_SUM_WORDS}|average|mean)\b", text.casefold()) is not None
+
+
 def _trimmed(cells: Texts) -> Texts:
-    return pc.utf8_trim_whitespace(pc.fill_null(cells, ""))
+    return pc.utf8_trim_whitespace(pc.fill_null(cells.cast(pa.string()), ""))
 
 
 def _is_empty(cells: Texts) -> bool:

@@ -19,7 +19,7 @@ from fitgauge.tables.cells import fold
 from fitgauge.tables.column import CellError, Column, Kind
 from fitgauge.tables.limits import check_columns
 from fitgauge.tables.options import ReadOptions
-from fitgauge.tables.text_column import Distinct, evident_mark, read_text
+from fitgauge.tables.text_column import Distinct, evident_mark, read_distinct, read_text
 
 _DATE_NAME = re.compile(r"date|day|datum|fecha", re.IGNORECASE)
 _DATE_TEXT = re.compile(r"\d[-/.]\d+[-/.]\d|\d{4}[-/]\d|[a-zA-Z]{3}.*\d{4}|\d-[a-zA-Z]{3}")
@@ -133,6 +133,10 @@ class Table:
         if isinstance(cells, np.ndarray):
             return Column(name, "number", cells)
         kind = cells.type
+        if pa.types.is_dictionary(kind) and self.separator:  # A text file's, only to save work.
+            return read_distinct(
+                name, Distinct.of(cells), wanted, self.options, self._guess_decimal_mark
+            )
         if pa.types.is_dictionary(kind):
             # Arrow can neither cast nor index a dictionary of the string views that Polars uses.
             plain = pa.string() if "string" in str(kind.value_type) else kind.value_type
@@ -199,5 +203,9 @@ class Table:
 
     @cached_property
     def _evident_marks(self) -> set[str]:
-        texts = (c for c in self.cells if not isinstance(c, np.ndarray) and c.type == pa.string())
-        return {mark for mark in map(evident_mark, texts) if mark}
+        arrow = (cells for cells in self.cells if not isinstance(cells, np.ndarray))
+        texts = (c for c in arrow if getattr(c.type, "value_type", c.type) == pa.string() and not c.type.num_fields)
+        marks = {mark for mark in map(evident_mark, texts) if mark}
+        # A text file's column is parsed at once only where it shows a decimal point.
+        parsed = self.separator and any(cells.type == pa.float64() for cells in self.cells)
+        return marks | {"."} if parsed else marks

@@ -37,7 +37,11 @@ class Distinct:
 
     @classmethod
     def of(cls, cells: Texts) -> "Distinct":
-        encoded = pc.fill_null(cells, "").dictionary_encode().combine_chunks()
+        encoded = (
+            (pc.fill_null(cells, "") if cells.null_count else cells)
+            .dictionary_encode()
+            .combine_chunks()
+        )
         return cls(encoded.dictionary.cast(pa.string()), np.asarray(encoded.indices))
 
     @cached_property
@@ -57,12 +61,16 @@ def read_text(
     name: str, cells: Texts, wanted: Kind | None, options: ReadOptions, guess: GuessMark
 ) -> Column:
     """Type a column. With a `wanted` kind, a cell of another kind is always an error."""
-    missing = strings(sorted(MISSING | options.missing_words))
-    if wanted != "category" and (quick := _read_plain(name, cells, wanted, options, missing)):
+    if wanted != "category" and (quick := _read_plain(name, cells, wanted, options)):
         return quick
-    distinct = Distinct.of(cells)
+    return read_distinct(name, Distinct.of(cells), wanted, options, guess)
+
+
+def read_distinct(
+    name: str, distinct: Distinct, wanted: Kind | None, options: ReadOptions, guess: GuessMark
+) -> Column:
     if wanted != "category":
-        filled = ~flags(pc.is_in(distinct.texts, missing))
+        filled = ~flags(pc.is_in(distinct.texts, _missing(options)))
         try:
             column = _read_values(name, distinct, filled, wanted, options, guess)
         except CellError as error:
@@ -72,14 +80,18 @@ def read_text(
     return categories.from_texts(name, distinct.written.to_pylist(), distinct.codes, options)
 
 
+def _missing(options: ReadOptions) -> Texts:
+    return strings(sorted(MISSING | options.missing_words))
+
+
 def _read_plain(
-    name: str, cells: Texts, wanted: Kind | None, options: ReadOptions, missing: Texts
+    name: str, cells: Texts, wanted: Kind | None, options: ReadOptions
 ) -> Column | None:
     """Numbers and ISO dates as programs write them, which Arrow parses by itself."""
 
     def without_gaps(texts: Texts) -> Texts:
         trimmed = pc.ascii_trim_whitespace(texts)
-        return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), missing), None, trimmed)
+        return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), _missing(options)), None, trimmed)
 
     def parsed(parse: Callable[[Texts], Floats]) -> Floats | None:
         with suppress(pa.ArrowInvalid):
@@ -191,7 +203,7 @@ def _read_values(
 
 def evident_mark(cells: Texts) -> str | None:
     """The decimal mark that the start of a column shows, if it holds numbers."""
-    distinct = Distinct.of(cells[:10_000])
+    distinct = Distinct.of(cells[:10_000].cast(pa.string()))
     numbers = find_numbers(distinct.texts, distinct.counts)
     filled = ~flags(pc.is_in(distinct.texts, strings(sorted(MISSING))))
     return numbers.evident_mark if numbers.found[filled].all() else None

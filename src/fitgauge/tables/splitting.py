@@ -1,0 +1,174 @@
+"""Splitting a text file's lines into columns. Arrow does it; a slower scan explains failures."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from fitgauge.errors import FitgaugeError, counted, quoted
+from fitgauge.execution import map_in_order
+from fitgauge.notes import Note
+from fitgauge.tables.cells import Texts, fold, is_value
+from fitgauge.tables.dialect import records
+from fitgauge.tables.grid import TOTAL_LABEL, mentions_total
+from fitgauge.tables.header import Row, is_blank, is_comment, is_rule
+from fitgauge.tables.limits import LINE_END, MAX_LINE_BYTES
+from fitgauge.tables.numbers import EITHER_WAY
+
+_PIECE = 1 << 20
+_GAPS = ["", "NA", "N/A", "NaN", "nan", "NULL", "null", "?"]
+_WHOLE = re.compile(r"-?[0-9]{1,18}")
+_DECIMAL = re.compile(r"[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
+
+
+def text_lines(text: bytes | memoryview) -> Iterator[str]:
+    return io.TextIOWrapper(pa.BufferReader(pa.py_buffer(text)), encoding="utf-8", newline="")
+
+
+@dataclass(frozen=True)
+class Body:
+    """The lines below the header."""
+
+    text: bytes | memoryview
+    separator: str
+    width: int
+    first_line: int
+    typed: tuple[int, ...]
+
+    def clean_columns(self, sample: Sequence[Row]) -> list[Any] | None:
+        """Parse plain numbers while splitting, which is twice as quick as going by way of text.
+
+        The sample proposes each column's type and Arrow enforces it on every cell. This gives None
+        at any sign of a cell or a row that needs a closer look.
+        """
+        ends = bytes(self.text[-4096:]).decode(errors="ignore") + " ".join(sample[0])
+        if any(len(row) != self.width for row in sample) or mentions_total(
+            ends.replace(self.separator, " ")
+        ):
+            return None
+        types = list(map(_plain_type, zip(*sample, strict=True)))
+        # Pieces that stay in cache are quicker than Arrow's own threads over the whole.
+        found = (LINE_END.search(self.text, i) for i in range(_PIECE, len(self.text), _PIECE))
+        cuts = sorted({0, len(self.text), *(end.end() for end in found if end)})
+        pieces = [self.text[start:stop] for start, stop in pairwise(cuts)]
+        try:
+            tables = map_in_order(lambda piece: self._split(piece, types), pieces)
+            columns = pa.concat_tables(list(tables)).columns
+        except pa.ArrowInvalid:
+            return None
+        # A number in every row rules out blank rows, comments and remarks.
+        full = any(pa.types.is_primitive(c.type) and not c.null_count for c in columns)
+        return columns if full and not any(map(_spans_lines, columns)) else None
+
+    def columns(self) -> tuple[list[Texts], list[Note]]:
+        try:
+            columns = self._split(self.text).columns
+            # Arrow swallows the rows after an unclosed quote without complaint.
+            if not any(map(_spans_lines, columns)):
+                return columns, []
+        except pa.ArrowInvalid:
+            pass
+        skipped, notes = self._scan()
+        kept = (line for number, line in enumerate(text_lines(self.text)) if number not in skipped)
+        try:
+            return self._split("".join(kept).encode()).columns, notes
+        except pa.ArrowInvalid as error:
+            raise FitgaugeError(
+                f"The file cannot be split into columns: {quoted(error, 200)}. Check its quotes."
+            ) from None
+
+    def locate(self, row: int) -> str:
+        starts = (start for start, _, cells in self._records() if len(cells) == self.width)
+        return self._line(next(islice(starts, row, None), row))
+
+    def _line(self, index: int) -> str:
+        return f"line {self.first_line + index + 1:,}"
+
+    def _records(self) -> Iterator[tuple[int, int, Row]]:
+        return records(text_lines(self.text), self.separator)
+
+    def _split(self, text: bytes | memoryview, types: Sequence[Any] = ()) -> Any:
+        names = list(map(str, range(self.width)))
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(text or b"\n"),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=2 * MAX_LINE_BYTES, use_threads=not types
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=not types),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict(zip(names, types or [pa.string()] * self.width, strict=True)),
+                null_values=_GAPS if types else [""],
+                strings_can_be_null=not types,
+            ),
+        )
+
+    def _scan(self) -> tuple[set[int], list[Note]]:
+        """Find the lines that are no part of the table, or raise at the first broken one."""
+        skipped: set[int] = set()
+        remark: tuple[int, Row] | None = None
+        for start, stop, cells in self._records():
+            if stop - start > 1 and (cells == ['"'] or self._swallowed_rows(cells)):
+                raise FitgaugeError(
+                    f"A quote that opens on {self._line(start)} is never closed, so the lines "
+                    "after it run together. Close the quote or remove it."
+                )
+            if len(cells) == self.width:
+                if remark and not is_blank(cells):
+                    raise self._ragged(*remark)
+                continue
+            if not (is_blank(cells) or is_comment(cells) or is_rule(cells)):
+                is_total = any(TOTAL_LABEL.fullmatch(fold(cell)) for cell in cells)
+                if any(map(is_value, cells)) and not is_total:
+                    raise self._ragged(start, cells)
+                remark = remark or (start, cells)
+            skipped.update(range(start, stop))
+        if remark is None:
+            return skipped, []
+        message = (
+            f"Left out the text below the table: {quoted(remark[1][0])} at {self._line(remark[0])}."
+        )
+        return skipped, [Note("skipped_rows", message)]
+
+    def _swallowed_rows(self, cells: Row) -> bool:
+        inner = (line.split(self.separator) for cell in cells for line in cell.splitlines()[1:])
+        return any(
+            len(row) == self.width
+            and any(is_value(row[i].strip('"')) for i in self.typed if i < len(row))
+            for row in inner
+        )
+
+    def _ragged(self, start: int, cells: Row) -> FitgaugeError:
+        fix = "Add the missing fields, empty if need be, or remove the line."
+        if len(cells) > self.width:
+            fix = "Remove the extra field, or quote the value that holds a separator."
+        if any("\n" in cell or "\r" in cell for cell in cells):
+            fix = "A quote on it may be unclosed: close it or remove it."
+        return FitgaugeError(
+            f"There {'is' if len(cells) == 1 else 'are'} {counted(len(cells), 'field')} on "
+            f"{self._line(start)}, but the table has {counted(self.width, 'column')}. {fix}"
+        )
+
+
+def _plain_type(cells: Sequence[str]) -> Any:
+    filled = [cell for cell in cells if cell not in _GAPS]
+    if filled and all(map(_WHOLE.fullmatch, filled)):
+        return pa.int64()
+    shows_point = any("." in c and not re.fullmatch(f"[-+]?{EITHER_WAY}", c) for c in filled)
+    if shows_point and all(map(_DECIMAL.fullmatch, filled)):
+        return pa.float64()
+    repeats = 4 * len(set(cells)) < len(cells)
+    return pa.dictionary(pa.int32(), pa.string()) if repeats else pa.string()
+
+
+def _spans_lines(column: Any) -> bool:
+    if pa.types.is_primitive(column.type):
+        return False
+    chunks = (getattr(chunk, "dictionary", chunk) for chunk in column.chunks)
+    blocks = (chunk.buffers()[2].to_pybytes() for chunk in chunks if len(chunk))
+    return any(b"\n" in block or b"\r" in block for block in blocks)
