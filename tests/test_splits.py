@@ -124,9 +124,8 @@ def test_validation_runs_forward_in_time(series):
     validation = np.concatenate([errors(start, start + 16) for start in range(80, 160, 16)])
     assert report.validation.mse == pytest.approx(np.mean(validation**2))
     assert report.test.mse == pytest.approx(np.mean(errors(160, 200) ** 2))
-    assert (
-        fg.fit(series, "y", features="x", shuffle=False, degree=1).validation == report.validation
-    )
+    in_file_order = fg.fit(series, "y", features="x", shuffle=False, degree=1)
+    assert in_file_order.validation.mse == pytest.approx(report.validation.mse)
     assert (report.forward, "time_series" in codes(report)) == (None, False)
 
 

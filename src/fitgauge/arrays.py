@@ -14,7 +14,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 
 def as_floats(values: Any, name: str) -> Floats:
-    """Convert to finite float64, so that narrow integers cannot wrap around."""
+    """Convert to float64, so that narrow integers cannot wrap around."""
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
@@ -32,6 +32,10 @@ def as_floats(values: Any, name: str) -> Floats:
         raise FitgaugeError(f"{name} must be a sequence of numbers, not {type(values).__name__}.")
     if len(floats) == 0:
         raise FitgaugeError(f"{name} has no rows. Pass at least one.")
+    return floats
+
+
+def check_finite(floats: Floats, name: str) -> None:
     if not np.isfinite(floats).all():
         position = np.argwhere(~np.isfinite(floats))[0]
         kind = "NaN" if np.isnan(floats[tuple(position)]) else "infinity"
@@ -39,7 +43,6 @@ def as_floats(values: Any, name: str) -> Floats:
             f"{name} has {kind} in row {position[0]:,} (counting from 0). "
             "Remove or fill the rows that are not finite."
         )
-    return floats
 
 
 def as_vector(values: Any, name: str) -> Floats:
@@ -61,6 +64,13 @@ def as_matrix(values: Any, name: str) -> Floats:
             f"{name} must be rows by one or more columns, but its shape is {array.shape}."
         )
     return array.reshape(len(array), -1)
+
+
+def as_span(rows: Integers) -> Integers | slice:
+    """Consecutive rows as a slice, which selects them without copying."""
+    first, last = int(rows[0]), int(rows[-1])
+    consecutive = last - first == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
+    return slice(first, last + 1) if consecutive else rows
 
 
 def check_lengths(**lengths: int) -> None:

@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fitgauge.arrays import Floats, as_vector, check_labels, check_lengths
+from fitgauge.arrays import Floats, as_vector, check_finite, check_labels, check_lengths
 from fitgauge.errors import FitgaugeError
+
+# Small enough to stay in cache, and for BLAS to leave its threads asleep.
+_BLOCK = 10_000
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,7 @@ def mse(y_predicted: Any, y_true: Any) -> float:
     >>> mse(y_predicted=[3, 4, 4, 5], y_true=[1, 3, 5, 7])
     2.5
     """
-    errors, _ = _errors(y_predicted, y_true)
-    return _mean_square(errors)
+    return _checked_mse(y_predicted, y_true)[0]
 
 
 def rmse(y_predicted: Any, y_true: Any) -> float:
@@ -42,8 +44,7 @@ def rmse(y_predicted: Any, y_true: Any) -> float:
     >>> rmse(y_predicted=[4, 5], y_true=[1, 2])
     3.0
     """
-    errors, _ = _errors(y_predicted, y_true)
-    return root_mean_square(errors)
+    return _root(*_checked_mse(y_predicted, y_true))
 
 
 def rsq(y_predicted: Any, y_true: Any) -> float:
@@ -54,8 +55,8 @@ def rsq(y_predicted: Any, y_true: Any) -> float:
     >>> round(rsq(y_predicted=[3, 4, 4, 5], y_true=[1, 3, 5, 7]), 12)
     0.5
     """
-    errors, truth = _errors(y_predicted, y_true)
-    r2 = Scores.from_rmse(root_mean_square(errors), truth).r2
+    error, predicted, truth = _checked_mse(y_predicted, y_true)
+    r2 = Scores.from_rmse(_root(error, predicted, truth), truth).r2
     if math.isnan(r2):
         raise FitgaugeError(
             f"R² is undefined because y_true is constant (every value is {truth[0]:g}), so "
@@ -65,30 +66,46 @@ def rsq(y_predicted: Any, y_true: Any) -> float:
 
 
 def root_mean_square(values: Floats) -> float:
-    square = _mean_square(values)
-    if 1e-280 < square < math.inf:
-        return math.sqrt(square)
-    # The squares left float64's range, though their root may be well inside it.
-    largest = float(np.abs(values).max())
-    return (
-        largest * math.sqrt(_mean_square(values / largest)) if 0 < largest < math.inf else largest
-    )
+    return _root(_mean_square(values, 0.0), values, 0.0)
 
 
 def standard_deviation(values: Floats) -> float:
-    # Measuring from a member makes a constant's spread exactly zero.
-    centred = values - values[0]
-    centred -= centred.mean()
-    return root_mean_square(centred)
+    # A constant's mean may round to something else, and its spread must be exactly zero.
+    if values[0] == values[-1] and (values == values[0]).all():
+        return 0.0
+    mean = float(values.mean())
+    spread = _root(_mean_square(values, mean), values, mean)
+    # Far from zero the rounding of the mean would show, so measure from the mean and go again.
+    return standard_deviation(values - mean) if spread < 1e-9 * abs(mean) else spread
 
 
-def _mean_square(values: Floats) -> float:
-    # einsum needs no temporary array and, unlike a dot product, wakes no BLAS threads.
-    return float(np.einsum("i,i->", values, values)) / len(values)
-
-
-def _errors(y_predicted: Any, y_true: Any) -> tuple[Floats, Floats]:
+def _checked_mse(y_predicted: Any, y_true: Any) -> tuple[float, Floats, Floats]:
     predicted, truth = as_vector(y_predicted, "y_predicted"), as_vector(y_true, "y_true")
     check_lengths(y_predicted=len(predicted), y_true=len(truth))
     check_labels(y_predicted, y_true)
-    return predicted - truth, truth
+    error = _mean_square(predicted, truth)
+    if not math.isfinite(error):  # Any NaN or infinity shows in the sum, so look only then.
+        check_finite(predicted, "y_predicted")
+        check_finite(truth, "y_true")
+    return error, predicted, truth
+
+
+@np.errstate(all="ignore")
+def _mean_square(values: Floats, centre: Floats | float) -> float:
+    total = 0.0
+    for start in range(0, len(values), _BLOCK):
+        span = slice(start, start + _BLOCK)
+        differences = values[span] - (centre if isinstance(centre, float) else centre[span])
+        total += float(np.dot(differences, differences))
+    return total / len(values)
+
+
+def _root(mean_square: float, values: Floats, centre: Floats | float) -> float:
+    if 1e-280 < mean_square < math.inf:
+        return math.sqrt(mean_square)
+    # The squares left the range of floats, though their root may be well inside it.
+    differences = values - centre
+    largest = float(np.abs(differences).max())
+    if not 0 < largest < math.inf:
+        return largest
+    return largest * math.sqrt(_mean_square(differences / largest, 0.0))

@@ -10,6 +10,7 @@ from fitgauge.arrays import (
     Integers,
     as_matrix,
     as_vector,
+    check_finite,
     check_labels,
     check_lengths,
     check_target_varies,
@@ -44,6 +45,8 @@ def sweep(
     count = len(target)
     check_lengths(X=len(features), y=count)
     check_labels(X, y)
+    check_finite(features, "X")
+    check_finite(target, "y")
     if whole_number(folds, "folds", 2) > count:
         raise FitgaugeError(
             f"{folds:,} folds need {folds:,} rows, and X has {counted(count, 'row')}. "

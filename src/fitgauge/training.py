@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, as_span
 from fitgauge.curve import Curve, check_terms, trace_curve
 from fitgauge.degrees import FURTHEST_DEGREE, search_degrees, usual_degree
 from fitgauge.features.dataset import Dataset
@@ -13,7 +13,6 @@ from fitgauge.least_squares.ladder import precise_factor
 from fitgauge.least_squares.rows import Rows
 from fitgauge.least_squares.solution import solve
 from fitgauge.least_squares.survey import Survey
-from fitgauge.metrics import standard_deviation
 from fitgauge.model.polynomial import Model
 from fitgauge.notes import Note
 from fitgauge.settings import Settings
@@ -67,15 +66,10 @@ class Training:
             target=self.dataset.target.name,
             encoding=self._encoded[0],
             solution=solve(self._survey.rows, factor),
-            spread=self._spread,
             offered=self.dataset.offered,
             # Markers and date order carry over to new tables; the layout of one file does not.
             reading=ReadOptions(missing=self.reading.missing, date_format=self.reading.date_format),
         )
-
-    @cached_property
-    def _spread(self) -> float:
-        return standard_deviation(self.dataset.target.values[self.split.train])
 
     @cached_property
     def _encoded(self) -> tuple[Encoding, list[Note]]:
@@ -87,7 +81,8 @@ class Training:
         encode, target = encoding.encoder(self.dataset.features), self.dataset.target.values
 
         def load(rows: Integers) -> tuple[Floats, Floats]:
-            return encode(rows), target[rows]
+            span = as_span(rows)
+            return encode(span), target[span]
 
         rows = Rows(
             load,

@@ -76,7 +76,7 @@ def about_test_rows(
     model: Model, dataset: Dataset, rows: Integers, errors: Floats
 ) -> Iterator[Note]:
     """A polynomial runs wild beyond its training range, and a few such rows can sink a score."""
-    if root_mean_square(errors) < max(1.4 * model.solution.rmse, 1e-9 * model.spread):
+    if root_mean_square(errors) < max(1.4 * model.solution.rmse, 1e-9 * model.solution.spread):
         return
     beyond = model.encoding.outside_range(dataset.features, rows)
     if not beyond:

@@ -44,7 +44,7 @@ def find_clock(dataset: Dataset, model: Model) -> Column | None:
         return None
     rows = np.arange(0, len(y) - 1, -(-len(y) // _SAMPLE_PAIRS))
     errors = [y[r] - model.predict_rows(dataset.features, r) for r in (rows, rows + 1)]
-    beyond_rounding = np.abs(errors[0]).mean() > 1e-9 * model.spread
+    beyond_rounding = np.abs(errors[0]).mean() > 1e-9 * model.solution.spread
     needed = _WITH_COUNTER if any(counters) else _WITHOUT_CLOCK
     if beyond_rounding and _correlation(*errors) > max(needed, 4 / math.sqrt(len(rows))):
         return Column("", "number", np.arange(len(y), dtype=np.float64))

@@ -1,5 +1,7 @@
 """Columns to numbers: learned from the training rows, then replayed on any others."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -47,28 +49,33 @@ class Encoding:
 
     def encoder(self, columns: Sequence[Column]) -> Callable[[Integers | slice], Floats]:
         """A function from rows of these columns (in the order of `kinds`) to inputs by rows."""
+        by_column = defaultdict(list)
+        for row, item in enumerate(self.inputs):
+            by_column[item.column].append((row, item))
         plans = []
         for name, column in zip(self.kinds, columns, strict=True):
             keys = list(map(category_key, column.labels))
-            own = [(row, item) for row, item in enumerate(self.inputs) if item.column == name]
+            own = by_column[name]
             # The entry after the categories is for gaps.
             tables = [np.array([*(key in i.keys for key in keys), i.fill]) for _, i in own]
             plans.append((column, own, tables))
 
         def encode(rows: Integers | slice) -> Floats:
-            x = np.empty((len(self.inputs), len(columns[0].values[rows])))
+            count = len(columns[0].values[rows] if isinstance(rows, slice) else rows)
+            x = np.empty((len(self.inputs), count))
             for column, own, tables in plans:
                 values = column.values[rows]
-                gaps = np.isnan(values)
                 if column.kind == "category":
-                    codes = np.where(gaps, -1, values).astype(np.intp)
+                    codes = np.where(np.isnan(values), -1, values).astype(np.intp)
                 for (row, item), table in zip(own, tables, strict=True):
                     if item.kind == "level":
                         x[row] = table[codes]
                     elif item.kind == "gap":
-                        x[row] = gaps
+                        x[row] = np.isnan(values)
                     else:
-                        x[row] = np.where(gaps, item.fill, values) if gaps.any() else values
+                        x[row] = values
+                        if not math.isnan(item.fill):
+                            np.copyto(x[row], item.fill, where=np.isnan(x[row]))
             return x
 
         return encode

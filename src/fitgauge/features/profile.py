@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, as_span
 from fitgauge.execution import map_in_order
 from fitgauge.tables.column import Column
 
@@ -27,10 +27,12 @@ class Profile:
 
     @classmethod
     def of(cls, values: Floats, categories: int) -> "Profile":
-        rows, gaps = len(values), np.isnan(values)
-        values = values[~gaps] if gaps.any() else values
+        rows = len(values)
+        if np.isnan(low := float(values.min())):
+            values = values[~np.isnan(values)]
+            low = float(values.min(initial=np.inf))
+        high = float(values.max(initial=-np.inf))
         counts = np.bincount(values[: rows if categories else 0].astype(np.intp), None, categories)
-        low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
         sample = values[:: rows // _SAMPLE_ROWS + 1].copy()
         return cls(len(values), rows - len(values), low, high, sample, counts)
 
@@ -53,8 +55,11 @@ class Profile:
 
 def profile_columns(columns: Sequence[Column], rows: Integers) -> list[Profile]:
     def of_chunk(start: int) -> list[Profile]:
-        chunk = rows[start : start + _CHUNK_ROWS]
-        return [Profile.of(column.values[chunk], len(column.labels)) for column in columns]
+        chunk = as_span(rows[start : start + _CHUNK_ROWS])
+        return [
+            Profile.of(np.ascontiguousarray(column.values[chunk]), len(column.labels))
+            for column in columns
+        ]
 
     chunks = map_in_order(of_chunk, range(0, len(rows), _CHUNK_ROWS))
     return reduce(lambda a, b: list(map(Profile.merge, a, b)), chunks)

@@ -41,7 +41,7 @@ class Basis:
 
     @property
     def block_rows(self) -> int:
-        return min(max(_BLOCK_CELLS // (len(self.terms) + 1), 1200), 20_000)
+        return min(max(_BLOCK_CELLS // (len(self.terms) + 1), 1200), 50_000)
 
     def up_to(self, degree: int) -> "Basis":
         powers = slice(max(degree, 1))
@@ -53,13 +53,14 @@ class Basis:
         )
 
     def design(self, x: Floats, y: Floats | None = None) -> Floats:
-        """Terms by rows, with the scaled target (or zeros) as a last term."""
+        """Terms by rows. If `y` is given, it is centred and scaled, and comes last."""
         terms = self.terms
         x = sheared(x, self.shear)
-        design = np.empty((len(terms) + 1, x.shape[1]))
+        design = np.empty((len(terms) + (y is not None), x.shape[1]))
         design[0] = 1
-        np.subtract(self.y_centre if y is None else y, self.y_centre, out=design[-1])
-        design[-1] *= self.y_scale
+        if y is not None:
+            np.subtract(y, self.y_centre, out=design[-1])
+            design[-1] *= self.y_scale
         if terms.degree:
             columns, linear = terms.linear_columns, design[1 : terms.ends[1]]
             np.subtract(x[columns], self.nodes[0, columns, None], out=linear)

@@ -17,6 +17,7 @@ from fitgauge.least_squares.rows import Chunk, Rows
 # Two coarse parts make 40 bits, which leaves 13 for a sum over terms or over a block's rows.
 _COARSE_BITS = 20
 _BLOCK_ROWS = 1 << 13
+_ALWAYS_REFINED_CELLS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +30,27 @@ class Solution:
     rows: int
     rmse: float
 
-    def predict(self, x: Floats) -> Floats:
+    @property
+    def spread(self) -> float:
+        """The training rows' RMSE at degree 0: the scale against which rounding is judged."""
+        return math.sqrt(self.factor.squared_errors[0] / self.rows) / self.factor.basis.y_scale
+
+    def predict(self, x: Floats, out: Floats) -> None:
         basis = self.factor.basis
-        weights = np.zeros(basis.ends[-1] + 1)
+        weights = np.zeros(basis.ends[-1])
         weights[self.factor.kept] = (self.weights + self.corrections) / basis.y_scale
-        blocks = range(0, x.shape[1], basis.block_rows)
-        pieces = [
-            weights @ basis.design(x[:, first : first + basis.block_rows]) for first in blocks
-        ]
-        return np.concatenate(pieces) + basis.y_centre
+        for first in range(0, len(out), basis.block_rows):
+            span = slice(first, first + basis.block_rows)
+            np.add(np.dot(weights, basis.design(x[:, span])), basis.y_centre, out=out[span])
 
 
 def solve(rows: Rows, factor: Factor) -> Solution:
-    basis = factor.basis
+    basis, errors = factor.basis, factor.squared_errors
     weights = solve_triangle(factor.triangle[:-1, :-1], factor.triangle[:-1, -1])
+    # In a large table with any real noise, the last few digits are not worth another pass.
+    if len(rows) * len(weights) > _ALWAYS_REFINED_CELLS and errors[-1] > 1e-8 * errors[0]:
+        rmse = math.sqrt(errors[-1] / len(rows)) / basis.y_scale
+        return Solution(factor, weights, np.zeros_like(weights), len(rows), rmse)
     used = factor.kept + basis.first
     all_weights = np.zeros(len(basis.terms))
     all_weights[used] = weights
@@ -51,9 +59,7 @@ def solve(rows: Rows, factor: Factor) -> Solution:
         size = min(basis.block_rows, _BLOCK_ROWS)
         return [_gradient(basis, all_weights, block) for block in chunk.blocks(size)]
 
-    pieces = np.vstack(
-        [piece for chunk in rows.map(of_chunk, 8 * len(used) + 1) for piece in chunk]
-    )
+    pieces = np.vstack([piece for chunk in rows.map(of_chunk, len(used) + 1) for piece in chunk])
     sums = np.array([math.fsum(column) for column in pieces.T.tolist()])
     projected = factor.inverse.T @ sums[used]
     squared_error = max(sums[-1] - projected @ projected, 0.0)

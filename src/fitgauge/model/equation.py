@@ -56,10 +56,10 @@ class _Variable:
         return replace(self, origin=round(middle, -math.floor(math.log10(width / 2))))
 
 
-def write_terms(solution: Solution, inputs: Sequence[Input], spread: float) -> list[str]:
-    """The right-hand side, a signed term at a time. `spread` is the target's standard deviation."""
+def write_terms(solution: Solution, inputs: Sequence[Input]) -> list[str]:
+    """The right-hand side, a signed term at a time."""
     basis = solution.factor.basis
-    spread = spread or abs(basis.y_centre) or 1.0
+    spread = solution.spread or abs(basis.y_centre) or 1.0
     variables = [_variable(basis, inputs, column) for column in range(len(inputs))]
     terms = _terms(solution, variables)
     if basis.intercept and _bulk(terms) > _CANCELLATION * spread:

@@ -22,7 +22,7 @@ from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import read_table
 from fitgauge.tables.table import Table
 
-_CHUNK_CELLS = 1 << 20
+_CHUNK_CELLS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -32,8 +32,6 @@ class Model:
     target: str
     encoding: Encoding
     solution: Solution
-    # The target's standard deviation on the training rows.
-    spread: float
     # The columns that an array to predict from may have, some of them perhaps set aside.
     offered: tuple[str, ...]
     reading: ReadOptions
@@ -53,7 +51,7 @@ class Model:
 
     @cached_property
     def equation_terms(self) -> tuple[str, ...]:
-        return tuple(write_terms(self.solution, self.encoding.inputs, self.spread))
+        return tuple(write_terms(self.solution, self.encoding.inputs))
 
     @property
     def equation(self) -> str:
@@ -112,12 +110,14 @@ class Model:
         encode = self.encoding.encoder(columns)
         step = _CHUNK_CELLS // (len(self.encoding.inputs) + 4)
 
-        def of_chunk(start: int) -> Floats:
-            span = slice(start, start + step)
-            return self.solution.predict(encode(span if rows is None else rows[span]))
+        predictions = np.empty(len(columns[0].values if rows is None else rows))
 
-        count = len(columns[0].values if rows is None else rows)
-        return np.concatenate(list(map_in_order(of_chunk, range(0, count, step))))
+        def fill_chunk(start: int) -> None:
+            span = slice(start, start + step)
+            self.solution.predict(encode(span if rows is None else rows[span]), predictions[span])
+
+        list(map_in_order(fill_chunk, range(0, len(predictions), step)))
+        return predictions
 
     def to_dict(self) -> dict[str, object]:
         names = ("degree", "plain", "target", "features", "equation", "coefficients")

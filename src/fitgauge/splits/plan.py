@@ -106,7 +106,6 @@ def split_rows(dataset: Dataset, settings: Settings) -> Split:
 
 def _units(dataset: Dataset) -> tuple[Integers | None, list[Note]]:
     """For each row, the first row that it must stay with; None if every row stands alone."""
-    positions = np.arange(len(dataset))
     contents = [
         column.values for column in (*dataset.features, dataset.order, dataset.target) if column
     ]
@@ -121,7 +120,7 @@ def _units(dataset: Dataset) -> tuple[Integers | None, list[Note]]:
     originals = find_originals(contents)
     if originals is None:
         return None, []
-    copies = counted(int(np.count_nonzero(originals != positions)), "row")
+    copies = counted(int(np.count_nonzero(originals != np.arange(len(dataset)))), "row")
     message = f"Found {copies} copied from an earlier one. Copies stay on one side of every split."
     return originals, [Note("copied_rows", message)]
 

@@ -204,7 +204,11 @@ class Table:
     @cached_property
     def _evident_marks(self) -> set[str]:
         arrow = (cells for cells in self.cells if not isinstance(cells, np.ndarray))
-        texts = (c for c in arrow if getattr(c.type, "value_type", c.type) == pa.string() and not c.type.num_fields)
+        texts = (
+            c
+            for c in arrow
+            if getattr(c.type, "value_type", c.type) == pa.string() and not c.type.num_fields
+        )
         marks = {mark for mark in map(evident_mark, texts) if mark}
         # A text file's column is parsed at once only where it shows a decimal point.
         parsed = self.separator and any(cells.type == pa.float64() for cells in self.cells)
