@@ -1,6 +1,7 @@
 """Time every other call beside what a user would otherwise run.
 
-Run `python benchmarks/calls.py`. It stops if the two sides of a row give different answers.
+Run `python benchmarks/calls.py`, with `--reading` for the CSV reader alone. It stops if the two
+sides of a row give different answers.
 """
 
 import json
@@ -43,7 +44,7 @@ def the_same(own, other):
 
 
 def compare(call, size, peer, ours, theirs, check=the_same):
-    (own_time, own), (other_time, other) = best_time(ours, 0.5), best_time(theirs, 0.5)
+    (own_time, own), (other_time, other) = best_time(ours), best_time(theirs)
     check(own, other)
     ratio = other_time / own_time
     print(f"| {call} | {size} | {own_time * 1e3:.3g} ms | {peer} | {ratio:.1f}× |", flush=True)
@@ -136,33 +137,41 @@ def command(folder, rows, features, top):
 
 def reading(folder, rows=2_000_000):
     rng = np.random.default_rng(0)
-    numbers = pd.DataFrame(rng.normal(size=(rows, 5)).round(4), columns=list("abcdy"))
-    mixed = numbers.assign(
-        b=rng.integers(1000, size=rows),
-        c=rng.choice(["north", "south", "east", "west"], rows),
-        d=np.datetime64("2020-01-01") + rng.integers(2000, size=rows),
+    floats = pd.DataFrame(rng.normal(size=(rows, 5)), columns=list("abcdy"))
+    short = floats.round(4)
+    mixed = short.assign(
+        b=rng.integers(1000, size=rows), c=rng.choice(["north", "south", "east", "west"], rows)
     )
+    dated = mixed.assign(d=np.datetime64("2020-01-01") + rng.integers(2000, size=rows))
     path = folder / "reading.csv"
 
     def ours():
         table = read_table(path, ReadOptions(), ["y"])
         return table.columns(dict.fromkeys(table.names))["y"].values
 
-    for kind, table in (("numbers", numbers), ("mixed", mixed)):
+    tables = {"4 decimals": short, "17 digits": floats, "with text": mixed, "with dates": dated}
+    for kind, table in tables.items():
         table.to_csv(path, index=False)
-        size = f"{rows:,} × 5, {kind}"
-        compare("reading a CSV", size, "`pandas.read_csv`", ours, lambda: pd.read_csv(path).y)
+        dates = ["d"] if table is dated else None
+        compare(
+            "reading a CSV",
+            f"{rows:,} × 5, {kind}",
+            "`pandas.read_csv`",
+            ours,
+            lambda dates=dates: pd.read_csv(path, parse_dates=dates).y,
+        )
 
 
 def main():
     describe_machine("scikit-learn", "pandas", "pyarrow")
     print("| call | input | time | peer | times as fast |\n|---|---|---|---|---|")
-    for rows in (1000, 1_000_000):
-        basics(rows)
     with tempfile.TemporaryDirectory() as folder:
-        for shape in ((500, 1, 10), (500_000, 1, 10), (100_000, 5, 5)):
-            models(*shape)
-            command(Path(folder), *shape)
+        if "--reading" not in sys.argv:
+            basics(1000)
+            basics(1_000_000)
+            for shape in ((500, 1, 10), (500_000, 1, 10), (100_000, 5, 5)):
+                models(*shape)
+                command(Path(folder), *shape)
         reading(Path(folder))
 
 

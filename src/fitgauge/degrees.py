@@ -24,18 +24,16 @@ def usual_degree(survey: Survey) -> int:
 
 def search_degrees(survey: Survey, judged: int | None) -> tuple[Curve, Factor]:
     """Trace the degrees that are cheap, then higher ones for as long as they keep paying."""
-    usual, furthest = usual_degree(survey), _highest_within(survey, len(survey.rows) * 4)
+    # Columns with few values make many terms redundant, so terms may outnumber the rows.
+    usual, furthest = usual_degree(survey), _highest_within(survey, 4 * len(survey.rows))
     cheap = _highest_within(survey, (_FIRST_ROUND_WORK / len(survey.rows)) ** 0.5)
     top = max(min(usual, max(cheap, 3, (judged or 0) + 2)), judged or 0)
     while True:
         curve, factor = trace_curve(survey, top)
         # A symmetric curve gains only at every other degree, so one idle degree proves nothing.
         idle = top - curve.best_degree
-        if (
-            idle > 1
-            or curve.undetermined
-            or top >= (furthest if idle == 0 or top >= USUAL_DEGREE else usual)
-        ):
+        beyond_usual = idle == 0 or top >= USUAL_DEGREE
+        if idle > 1 or curve.undetermined or top >= (furthest if beyond_usual else usual):
             return curve, factor
         top = min(max(top + 1, _highest_within(survey, 2 * survey.terms.ends[top])), furthest)
 

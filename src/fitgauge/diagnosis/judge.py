@@ -35,12 +35,8 @@ def better_degree(evidence: Evidence) -> int | None:
         return None
     if degree in curve.undetermined:
         # What cannot be validated is taken to be no better than the last degree that can.
-        degree = curve.undetermined[0] - 1
-        return (
-            best
-            if curve.gain(degree, best) >= MATERIAL_GAIN or curve.terms[evidence.degree] >= rows
-            else None
-        )
+        beaten = curve.gain(curve.undetermined[0] - 1, best) >= MATERIAL_GAIN
+        return best if beaten or curve.terms[degree] >= curve.rows else None
     lowest = curve.lowest_degree
     rivals = {best, lowest} if (lowest > degree) == (best > degree) else {best}
     material = any(_is_material(curve, degree, rival) for rival in rivals)
@@ -59,9 +55,8 @@ def _is_material(curve: Curve, degree: int, rival: int) -> bool:
         return gain >= MATERIAL_GAIN or gain >= max(2 * SLIGHT_GAIN, SLIGHT_GAIN + error)
     # Folds overstate an overfit: they have fewer rows, and one far-out row can sink them. So ask
     # too how much noise the extra terms absorbed, which is about what they cost on new rows.
-    absorbed = (curve.train_mse[rival] - curve.train_mse[degree]) / max(
-        curve.validation_mse[rival], curve.rounding_mse
-    )
+    noise = max(curve.validation_mse[rival], curve.rounding_mse)
+    absorbed = (curve.train_mse[rival] - curve.train_mse[degree]) / noise
     if gain >= MATERIAL_GAIN:
         return absorbed >= 0.04 or gain >= 2 * error
     return gain >= 2 * SLIGHT_GAIN and absorbed >= 0.06
@@ -119,20 +114,8 @@ def _right_degree(curve: Curve, evidence: Evidence, validation: Scores) -> Verdi
         scores += f", test R² {show_r2(test.r2)}"
     unbeaten = f"No degree up to {highest} does materially better than {degree}"
 
-    # Test rows count by their error, since a few of them may have little spread of their own.
-    unseen_r2 = validation.r2
-    if test and validation.mse > curve.rounding_mse:
-        pooled = (validation.mse * validation.rows + test.mse * test.rows) / (
-            validation.rows + test.rows
-        )
-        unseen_r2 = 1 - (1 - validation.r2) * pooled / validation.mse
-    failed_test = (
-        test is not None
-        and test.mse > 2 * validation.mse
-        and test.r2 < HIGH_R2 - WIDE_GAP
-        and test.rows >= 10
-    )
-    if unseen_r2 >= HIGH_R2 and not failed_test:
+    unseen_r2 = _unseen_r2(curve, validation, test)
+    if unseen_r2 >= HIGH_R2:
         summary = f"{unbeaten}, and it predicts unseen rows well ({scores})."
         if train.r2 - unseen_r2 > WIDE_GAP / 2:
             summary += (
@@ -148,3 +131,15 @@ def _right_degree(curve: Curve, evidence: Evidence, validation: Scores) -> Verdi
     else:
         advice = "Better features would help; more rows of the same would do little."
     return Verdict("data-limited", f"{unbeaten}, yet much is unexplained ({scores}). {advice}")
+
+
+def _unseen_r2(curve: Curve, validation: Scores, test: Scores | None) -> float:
+    """Folds and test rows pooled, unless enough test rows plainly contradict the folds."""
+    if test is None or test.mse <= curve.rounding_mse:
+        return validation.r2
+    if test.rows >= 10 and test.mse > 2 * validation.mse and test.r2 < HIGH_R2 - WIDE_GAP:
+        return test.r2
+    # Test rows count by their error, since a few of them may have little spread of their own.
+    share = test.rows / (validation.rows + test.rows)
+    pooled = (1 - share) * validation.mse + share * test.mse
+    return 1 - (1 - validation.r2) * pooled / max(validation.mse, curve.rounding_mse)

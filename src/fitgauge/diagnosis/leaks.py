@@ -108,7 +108,7 @@ def _predict(columns: Sequence[Column], y: Floats) -> bool:
         values = column.values
         if column.kind == "category":
             terms += [(values == code) * 1.0 for code in np.unique(column.present())[1:20]]
-        elif column.kind == "number" and not _counts_rows(column.present()):
+        elif column.kind == "number" and _is_measured(column.present()):
             centred = np.nan_to_num(values - column.present().mean())
             terms += [centred, (centred / np.abs(centred).max()) ** 2]
     terms = terms[: len(y) // 4]
@@ -118,16 +118,11 @@ def _predict(columns: Sequence[Column], y: Floats) -> bool:
     return explained - len(terms) / len(y) > 0.1 and explained * len(y) > 2 * len(terms) + 10
 
 
-def _counts_rows(values: Floats) -> bool:
-    return (
-        len(values) == 0
-        or bool(
-            (values % 1 == 0).all()
-            and len(np.unique(values)) == len(values)
-            and np.ptp(values) < 2 * len(values)
-        )
-        or np.ptp(values) == 0
-    )
+def _is_measured(values: Floats) -> bool:
+    """Whether a column varies, and not merely by counting the rows."""
+    span = np.ptp(values) if len(values) else 0
+    is_counter = (values % 1 == 0).all() and span < 2 * len(values) == 2 * len(np.unique(values))
+    return bool(span and not is_counter)
 
 
 def _regress(terms: Sequence[Floats], y: Floats) -> tuple[float, Floats]:

@@ -59,37 +59,12 @@ def split_rows(dataset: Dataset, settings: Settings) -> Split:
     # The positions in rank order at which a cut parts no rows that belong together.
     free = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
 
-    tested = count_test_rows(settings.test_size, rows)
-    if tested >= rows and settings.test_size >= 1:
-        raise FitgaugeError(
-            f"test_size={tested:,} leaves none of the {counted(rows, 'usable row')} to train on. "
-            "Lower it."
-        )
-    if tested and settings.test_size < 1 and rows - tested < _FEWEST_TRAINING_ROWS:
-        tested = 0
+    trained = _training_rows(dataset, free, settings.test_size)
+    if settings.test_size and trained == rows:
         notes.append(Note("no_test_rows", "There are too few rows to keep any for a test."))
-    if tested and not len(free):
-        name = (dataset.group or dataset.order or dataset.target).name
-        raise FitgaugeError(
-            f"Every row has the same {quoted(name)}, or overlaps the others in it, so none can be "
-            "kept apart for a test. Choose another column to group or order by."
-        )
-    trained = _nearest(free, [rows - tested])[0] if tested else rows
     free = free[: np.searchsorted(free, trained)]
-
-    folds = (
-        min(settings.folds, len(free) + (not forward)) if trained >= _FEWEST_TRAINING_ROWS else 0
-    )
-    leave_one_out = folds == trained
-    if leave_one_out or folds < 2 - forward:
-        cuts = []
-    elif forward:
-        # The first half always trains, so that each fold's model is near the final one in size.
-        lead = max(min(trained // 2, trained - folds), 2)
-        folds = min(folds, trained - lead)
-        cuts = _nearest(free, [lead + start for start in fold_bounds(trained - lead, folds)[:-1]])
-    else:
-        cuts = _nearest(free, list(fold_bounds(trained, folds)[1:-1]))
+    folds = min(settings.folds, len(free) + (not forward)) * (trained >= _FEWEST_TRAINING_ROWS)
+    cuts = [] if folds == trained else _fold_cuts(free, trained, folds, forward)
 
     order = _by_part(ranks, ordered[[cut for cut in (*cuts, trained) if cut < rows]])
     split = Split(
@@ -98,10 +73,38 @@ def split_rows(dataset: Dataset, settings: Settings) -> Split:
         bounds=(0, *cuts, trained),
         first_fold=int(forward or not cuts),
         forward=forward,
-        leave_one_out=leave_one_out,
+        leave_one_out=folds == trained,
         distinct_share=_distinct_share(None if dataset.group else units, order[:trained]),
     )
     return replace(split, notes=(Note("split", _describe(split, dataset, settings)), *notes))
+
+
+def _training_rows(dataset: Dataset, free: Integers, test_size: float) -> int:
+    rows = len(dataset)
+    wanted = rows - count_test_rows(test_size, rows)
+    if wanted == rows or (test_size < 1 and wanted < _FEWEST_TRAINING_ROWS):
+        return rows
+    if wanted < 1:
+        raise FitgaugeError(
+            f"A test size of {test_size:,} leaves none of the {counted(rows, 'usable row')} to "
+            "train on. Lower it."
+        )
+    if not len(free):
+        name = (dataset.group or dataset.order or dataset.target).name
+        raise FitgaugeError(
+            f"Every row has the same {quoted(name)}, so none can be kept apart for a test. "
+            "Choose another column to group or order by."
+        )
+    return _nearest(free, [wanted])[0]
+
+
+def _fold_cuts(free: Integers, rows: int, folds: int, forward: bool) -> list[int]:
+    if not forward:
+        return _nearest(free, list(fold_bounds(rows, folds)[1:-1])) if folds > 1 else []
+    # The first half always trains, so that each fold's model is near the final one in size.
+    lead = max(min(rows // 2, rows - folds), 2)
+    starts = fold_bounds(rows - lead, min(folds, rows - lead))[:-1] if folds else ()
+    return _nearest(free, [lead + start for start in starts]) if starts else []
 
 
 def _units(dataset: Dataset) -> tuple[Integers | None, list[Note]]:

@@ -1,0 +1,89 @@
+"""The layers point downward, and the docs say what the code does."""
+
+import ast
+import doctest
+import inspect
+import re
+
+import pytest
+from conftest import ROOT
+from helpers import EXAMPLE
+
+import fitgauge as fg
+from fitgauge import metrics
+from fitgauge.diagnosis import verdict
+
+SOURCE = ROOT / "src" / "fitgauge"
+DOCS = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+# From the bottom up. A module may import from its own entry and from earlier ones.
+LAYERS = [
+    "errors",
+    "notes",
+    "formatting",
+    "arrays",
+    "execution",
+    "metrics",
+    "least_squares",
+    "curve",
+    "degrees",
+    "tables",
+    "splits.shuffled",
+    "settings",
+    "features",
+    "splits",
+    "model",
+    "diagnosis",
+    "report",
+    "training",
+    "assessment",
+    "sweeping",
+    "fitting",
+    "estimator",
+    "cli",
+    "__init__",
+    "__main__",
+]
+
+
+def layer(module):
+    return next(i for i, name in enumerate(LAYERS) if f"{module}.".startswith(f"{name}."))
+
+
+def test_imports_point_downward():
+    for path in SOURCE.rglob("*.py"):
+        module = ".".join(path.relative_to(SOURCE).with_suffix("").parts)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("fitgauge."):
+                assert layer(node.module.removeprefix("fitgauge.")) <= layer(module), path
+
+
+def test_every_public_name_and_option_is_documented():
+    for name in fg.__all__:
+        assert getattr(fg, name).__name__ == name
+        assert name in DOCS
+    for name in inspect.signature(fg.fit).parameters:
+        assert f"`{name}" in DOCS
+
+
+def test_every_note_code_is_documented():
+    source = "".join(path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py"))
+    codes = set(re.findall(r'Note\(\s*"(\w+)"', source))
+    assert len(codes) > 15
+    assert [code for code in codes if f"`{code}`" not in DOCS] == []
+
+
+def test_the_readme_shows_the_real_report():
+    assert str(fg.fit(EXAMPLE, "distance_m", degree=1)) in README
+
+
+def test_the_readmes_python_runs(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], {})
+    assert capsys.readouterr().out.startswith("good")
+
+
+@pytest.mark.parametrize("module", [metrics, verdict])
+def test_docstring_examples(module):
+    result = doctest.testmod(module)
+    assert (result.failed, result.attempted > 0) == (0, True)
