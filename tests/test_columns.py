@@ -133,6 +133,8 @@ def test_leaks_are_named(table, rng):
     assert "'copy' all but" in leak(table, copy=table.y + rng.normal(0, 0.03, 300))
     assert "'a' and 'b' together" in leak(table, a=part, b=table.y - part)
     assert "'a' and 'b' together" in leak(table, a=part, b=table.y / part)
+    assert "'logy' all but" in leak(table.assign(y=part), logy=np.log(part).round(3))
+    assert "'a' and 'b' together" in leak(table[["x"]], a=part, b=part[::-1], y=part - part[::-1])
     assert "'copy' all but" in leak(table.assign(y=part), copy=np.log(part))
     assert (
         str(fg.fit(table.assign(copy=table.y), "y")).split("\n\n")[0].count("Warning: 'copy'") == 1
@@ -145,4 +147,5 @@ def test_a_precise_calibration_is_no_leak(rng):
     room = rng.normal(20, 1, 200)
     assert not leak(table)
     assert not leak(table, room=room, run=range(200), operator=rng.choice(["a", "b"], 200))
+    assert not leak(table, room=room + np.linspace(0, 5, 200))
     assert not leak(table, room=room, y=2 * load + 30 * room)

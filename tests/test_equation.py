@@ -77,3 +77,13 @@ def test_nearly_equal_columns_are_written_as_their_difference(rng):
 def test_a_column_named_like_a_term_keeps_its_own_coefficient(rng):
     table = {name: rng.normal(size=40) for name in ("x", "x^2", "intercept", "y")}
     assert len(fg.fit(table, "y", degree=2).model.coefficients) == 10
+
+
+@pytest.mark.parametrize(("offset", "intercept"), [(1990, False), (1.7e9, False), (0, True)])
+def test_products_are_written_where_no_powers_would_do(offset, intercept, rng):
+    x = offset + (np.exp(np.linspace(0, 14, 60)) if intercept else np.arange(60.0))
+    table = pd.DataFrame({"x": x, "y": rng.normal(size=60)})
+    model = fg.fit(table, "y", degree=12, intercept=intercept, test_size=0).model
+    assert ")*(x - " in model.equation
+    typed = typed_in(model.equation, table).to_numpy()
+    assert typed == pytest.approx(model.predict(table), abs=1e-5)

@@ -261,3 +261,40 @@ TABLE = {"speed": [1, 2, 3, 4, 5, 6], "distance": [1, 3, 2, 5, 4, 6], "flat": [7
 def test_bad_input(options, cause):
     with pytest.raises(fg.FitgaugeError, match=cause):
         fg.fit(**{"data": TABLE, "target": "distance", **options})
+
+
+def test_one_extreme_row_does_not_veto_the_true_degree():
+    right = overfit = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(size=200)
+        signal = legendre.legval(2 * (x - x.min()) / np.ptp(x) - 1, [0, 0, 0, 0, 0, 1])
+        y = signal + rng.normal(0, 0.2 * signal.std(), 200)
+        right += fg.fit(x, y).model.degree >= 4
+        overfit += fg.fit(x, y, degree=5).verdict.kind == "overfit"
+    assert right >= 34
+    assert overfit <= 6
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_glaring_underfit_needs_few_rows(seed):
+    x = np.arange(1, 13)
+    report = fg.fit(x, x**2, degree=1, max_degree=1, random_state=seed)
+    assert report.verdict.kind == "underfit"
+    assert "to 0," in report.remedy.description
+
+
+def test_a_few_test_rows_that_are_far_off_are_never_good(rng):
+    x, y = cubic(rng, 5000)
+    assert fg.fit(x, y, test=(x[:3], y[:3] + 5)).verdict.kind == "data-limited"
+
+
+def test_a_degree_left_untried_is_mentioned(rng):
+    X = rng.normal(size=(3000, 17))
+    report = fg.fit(X, X[:, 0] * X[:, 1] * X[:, 2])
+    assert "Degree 3 was not tried, as it has 1,140 terms" in message(report, "degree_limit")
+
+
+def test_a_target_passed_as_its_own_column_is_no_feature(rng):
+    table = pd.DataFrame(rng.normal(size=(40, 2)), columns=["x", "y"])
+    assert fg.fit(table, table.y).model.features == ("x",)

@@ -75,6 +75,10 @@ LAYOUTS = {
     "a total": "x,y\n1.5,10\n2,20\n-3,35\nTOTAL:,65\n",
     "a total first": "x,y\nTotal,65\n1.5,10\n2,20\n-3,35\n",
     "subtotals": "x,y\n1.5,10\n2,20\nA total,30\n-3,35\nB total,35\nGrand total,65\n",
+    "a row count": "x|y\n1.5|10\n2|20\n-3|35\n(3 rows)\n",
+    "statistics below": "x,y\n1.5,10\n2,20\n-3,35\nMean,21.7\nSD,12.6\n",
+    "a total in German": "x;y\n1,5;10\n2;20\n-3;35\nGesamtergebnis;65\n",
+    "a long preamble": "# note\n" * 500 + "x,y\n1.5,10\n2,20\n-3,35\n",
     "a remark below": "x,y\n1.5,10\n2,20\n-3,35\n\nSource: the lab\n",
     "a padded remark below": "x,y\n1.5,10\n2,20\n-3,35\nTotal,65\nSource: the lab,\n",
 }
@@ -138,6 +142,10 @@ def column(write, cells, separator=";", **options):
         (["$5", "-$1,200.50", "$-3", "($4.00)", "$ (2)", "7"], [5, -1200.5, -3, -4, -2, 7]),
         (["5,50 €", "EUR 5"], ["5,50 €", "EUR 5"]),
         (["5,50 €", "1.200 €"], [5.5, 1200]),
+        (["$5", "$ -", "$-"], [5, 0, 0]),
+        (["01.2024", "02.2024"], [JAN_31 - 30, JAN_31 + 1]),
+        (["2024Q1", "Q1 2024"], [JAN_31 - 30] * 2),
+        (["31JAN2024", "2024年1月31日", "31.1.24"], [JAN_31] * 3),
         (["12.5%", "-3 %"], [12.5, -3]),
         (["12 kg", "3.5kg"], [12, 3.5]),
         (["−2.5", "3-", "+4", ".5", "6."], [-2.5, -3, 4, 0.5, 6]),
@@ -211,6 +219,9 @@ def test_missing_markers_match_by_value(write):
     [
         (["1.234", "2.500"], "line 2.*'1.234'.*--decimal"),
         (["1.5", "2.5", "3,5"], "line 4.*'3,5'.*decimal mark"),
+        (["Jan-24", "Feb-24"], "%b-%y"),
+        ([f"{n % 8} mg" for n in range(60)] + ["1 g"], "line 62.*'1 g'"),
+        (["", *["1", "2"] * 200, *["a"] * 900], "line 403.*'a'"),
         (["$5", "$6", "€7"], "line 4.*'€7'"),
         (["5%", "6%", "0.07"], "line 4.*'0.07'"),
         ([f"{n} kg" for n in range(30)] + ["300 g"], "line 32.*in 'kg'.*'300 g'"),
@@ -238,6 +249,12 @@ def test_doubtful_cells(cells, cause, write):
         ('x,y\n1,2\n"3,4\n5,6\n', "quote that opens on line 3"),
         ("x,y\n1,5,2\n7,5,3\n4,1,3\n", "2 names.*3 fields"),
         ('t,y\n"two\nlines",1\n\n# note\na,2\nb,3\nc,?!\n', "line 8, column 'y'"),
+        ("name,y\nAnn,45,500\nBob,52,250\n", "2 names.*3 fields"),
+        ('n,x,y\na,1,2\n",2,4\n",3,6\nb,4,8\n', "quote that opens on line 3"),
+        ("id,x,y\n#1,1,2\n#2,5\n#3,3,6\n", "2 fields on line 3"),
+        ("s,x,y\nA,<0.1,<0.1\nB,1,2\nA,3,4\n", "line 2.*'<0.1'"),
+        ("x\ty\n950\t1\n1.200\t2\n2.500\t3\n", "--decimal"),
+        ("x,y\n1,2\n3,4\n5,6\n7,8\n".encode("utf-16-le"), "--encoding"),
         ("y\n1\n2\n", "only one column"),
         (gzip.compress(b"x,y\n" + b"1,2\n" * 99)[:-12], "cut short"),
         (b"PK\x03\x04 not really", "not a workbook"),
@@ -361,3 +378,45 @@ def test_mixed_python_objects_are_read_as_text():
     }
     with pytest.raises(fg.FitgaugeError, match=r"'a' holds.*--drop"):
         read(pa.table({"a": [[1], [2]]}))
+
+
+def test_aligned_columns_that_widen_after_the_first_lines(write):
+    table = pd.DataFrame(
+        {"city": ["New York", "San Jose", "Rome"] * 100, "a": np.arange(300.0) ** 3, "y": 1.5}
+    )
+    table.loc[::7, "a"] = np.nan
+    assert read(write(table.to_string(index=False, na_rep="")), ["y"]) == read(table)
+
+
+def test_a_commented_out_row_is_left_out_and_a_bare_name_is_not(write):
+    table = read(write("site,y\nA,2\n# A,9\nB,6\nB,8\nMax,7\nC,\n"))
+    assert table["y"] == [2, 6, 8, 7, None]
+
+
+def test_unusual_frames():
+    moments = pd.Series([dt.date(2024, 1, 31), dt.datetime(2024, 1, 31, 6)])
+    frame = pd.DataFrame(
+        {"a": pd.cut([1, 9], [0, 5, 10]), "b": np.float32([-999.9, 1]), "c": moments}
+    )
+    expected = {"a": ["(0, 5]", "(5, 10]"], "b": [None, 1], "c": [JAN_31, JAN_31 + 0.25]}
+    assert read(frame, missing=("-999.9",)) == expected
+
+
+def test_new_data_is_read_in_the_light_of_the_training_data(write, tmp_path):
+    def model_for(cells, y):
+        rows = "".join(f"{cell};{value}\n" for cell, value in zip(cells, y, strict=True))
+        return fg.fit(write("x;y\n" + rows), "y", degree=1, test_size=0).model
+
+    commas = model_for(["1,5", "2,5", "4"], [3, 5, 8])
+    assert commas.predict(write("x\n1,5\n3,5\n")) == pytest.approx([3, 7])
+    assert commas.predict(write("x\n2.500\n")) == pytest.approx([5000])
+    days = model_for(["30/01/2024", "31/01/2024", "02/02/2024"], [0, 1, 3])
+    assert days.predict(write("x\n01/02/2024\n")) == pytest.approx([2])
+    answers = model_for(["yes", "maybe", "NA"], [1, 2, 3])
+    assert answers.predict(write("x\nNA\nTRUE\n")) == pytest.approx([3, 1])
+    with pytest.raises(fg.FitgaugeError, match="in 'g', but the model was trained on 'kg'"):
+        model_for(["1 kg", "2 kg", "4 kg"], [1, 2, 4]).predict({"x": "500 g"})
+    book = workbook(tmp_path / "a.xlsx", S=[["x", "y"], [1.5, 7], [2.25, 3]])
+    coded = fg.fit(book, "y", categorical="x", degree=1).model
+    assert coded.predict({"x": [2.25, 1.5]}) == pytest.approx([3, 7])
+    assert "x=2.25" in coded.coefficients

@@ -83,7 +83,9 @@ def test_copies_do_not_buy_a_higher_degree(rng):
 
 def test_copies_with_ids_of_their_own_are_still_copies(rng):
     table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["x", "y"]).iloc[[*range(60), 1, 2, 2]]
-    assert "3 rows copied" in message(fg.fit(table.assign(id=range(63)), "y"), "copied_rows")
+    for name in ("id", "X"):
+        report = fg.fit(table.assign(**{name: range(63)}), "y")
+        assert "3 rows copied" in message(report, "copied_rows")
 
 
 @pytest.mark.parametrize(("levels", "rows"), [(2, 100), (5, 60), (10, 1000), (40, 5000)])
@@ -144,7 +146,8 @@ def test_a_time_series_is_noticed_in_other_guises(series):
         fg.fit(series.set_index("day"), "y"),
         fg.fit(series.sample(frac=1, random_state=0), "y"),
         fg.fit(series.drop(columns="day").assign(year=range(1800, 2000)), "y"),
-        fg.fit(np.arange(200), series.y, degree=2),
+        fg.fit({"elapsed_s": np.arange(200) * 0.1, "y": series.y}, "y"),
+        fg.fit(np.arange(200) * 10, series.y, degree=2),
     ]
     assert all(report.forward for report in guises)
 
@@ -172,3 +175,14 @@ def test_a_test_table_that_overlaps_the_training_rows_is_flagged(series):
     said = message(fg.fit(series[:150], "y", test=series[145:], group="site"), "test_overlap")
     assert "5 rows copied" in said
     assert "15 rows whose 'site'" in said
+
+
+def test_an_ordered_split_that_misses_the_latest_rows_is_flagged(series):
+    assert "newest rows come first" in message(
+        fg.fit(series[::-1], "y", shuffle=False), "not_latest"
+    )
+    assert "not_latest" not in codes(fg.fit(series, "y", shuffle=False))
+    panel = series.assign(day=list(series.day[:20]) * 10, site=np.repeat(range(10), 20))
+    assert "groups overlap" in message(
+        fg.fit(panel, "y", group="site", order_by="day"), "not_latest"
+    )

@@ -221,3 +221,11 @@ def test_too_many_terms_or_folds_are_refused(rng):
             refused()
     with pytest.raises(fg.FitgaugeError, match="at most 27 folds"):
         fg.sweep(X, y, max_degree=2, folds=1000)
+
+
+def test_leave_one_out_where_every_row_has_full_leverage(rng):
+    for _ in range(10):
+        X, y = rng.normal(size=(30, 2)), rng.normal(size=30)
+        X[0, 0] = 1e4
+        expected = brute_force(X, y, 1, shuffled(y, 30))
+        assert fg.sweep(X, y, folds=30).validation_mse[1] == pytest.approx(expected)

@@ -22,7 +22,8 @@ def as_floats(values: Any, name: str) -> Floats:
         if array.dtype.kind == "c":
             raise TypeError("they are complex")
         if array.dtype.kind in "mM":
-            array = np.where(np.isnat(array), np.nan, array.astype(np.int64))
+            since = array if array.dtype.kind == "m" else array - np.datetime64("1970-01-01")
+            array = since / np.timedelta64(1, "s")
         floats = array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise FitgaugeError(

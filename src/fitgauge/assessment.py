@@ -9,7 +9,7 @@ from fitgauge.arrays import Floats, Integers
 from fitgauge.diagnosis import cautions
 from fitgauge.diagnosis.judge import Evidence, better_degree, judge
 from fitgauge.diagnosis.leaks import find_leaks
-from fitgauge.diagnosis.time_series import find_clock, time_series_note
+from fitgauge.diagnosis.time_series import about_forward_split, find_clock, time_series_note
 from fitgauge.features.dataset import Dataset
 from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores, root_mean_square
@@ -54,13 +54,15 @@ def assess(training: Training, model: Model, separate: Dataset | None, notes: li
         train=Scores.from_rmse(model.solution.rmse, dataset.target.values[split.train]),
         validation=_validation(training, model.degree),
         test=test,
+        untried_terms=training.untried_terms,
     )
     better = better_degree(evidence)
     remedy = None if better is None else _remedy(training, evidence, better, held_out)
 
     warnings, forward = find_leaks(dataset, split.train), None
-    may_be_series = not split.forward and separate is None
-    if may_be_series and (clock := find_clock(dataset, remedy.model if remedy else model)):
+    if split.forward:
+        warnings += about_forward_split(dataset, split)
+    elif separate is None and (clock := find_clock(dataset, remedy.model if remedy else model)):
         forward = _forward_scores(training, clock, model.degree)
         warnings.append(time_series_note(clock, forward))
 
@@ -81,8 +83,8 @@ def assess(training: Training, model: Model, separate: Dataset | None, notes: li
             *training.notes,
             *notes,
             *test_notes,
-            *cautions.about_terms(evidence, model, may_go_higher=settings.max_degree is None),
-            *cautions.about_close_rival(None if remedy else training.curve, model.degree),
+            *cautions.about_terms(evidence, model),
+            *cautions.about_search(evidence, remedy is not None, settings.max_degree is None),
             *cautions.about_scores(evidence, model),
         ),
     )
@@ -92,26 +94,27 @@ def _validation(training: Training, degree: int) -> Scores | None:
     curve = training.curve
     if curve is None or degree in curve.undetermined:
         return None
-    error, y_true = (
-        curve.validation_mse[degree],
-        training.dataset.target.values[training.split.validated],
-    )
+    error = curve.validation_mse[degree]
+    y_true = training.dataset.target.values[training.split.validated]
     return replace(Scores.from_rmse(math.sqrt(error), y_true), mse=error)
 
 
 def _remedy(training: Training, evidence: Evidence, degree: int, held_out: HeldOut) -> Remedy:
     model, validation = training.model(degree), _validation(training, degree)
     test = held_out.scores(held_out.errors(model)) if evidence.test else None
-    description = f"{'Raise' if degree > evidence.degree else 'Lower'} the degree to {degree}."
-    name, before, after = (
-        ("Test", evidence.test, test) if test else ("Validation", evidence.validation, validation)
+    description = f"{'Raise' if degree > evidence.degree else 'Lower'} the degree to {degree}"
+    highest = training.settings.max_degree
+    description += (
+        f", past the limit of {highest}." if highest is not None and degree > highest else "."
     )
-    if before and after:
+    before, after = (evidence.test, test) if test else (evidence.validation, validation)
+    if before and after and evidence.curve:
+        old, new = (show_error(s.mse, evidence.curve.rounding_mse) for s in (before, after))
         description += (
-            f" {name} MSE goes from {show_error(before.mse)} to {show_error(after.mse)}, and R² "
-            f"from {show_r2(before.r2)} to {show_r2(after.r2)}."
+            f" {'Test' if test else 'Validation'} MSE goes from {old} to {new}, and R² from "
+            f"{show_r2(before.r2)} to {show_r2(after.r2)}."
         )
-        if after.mse > before.mse:
+        if test and after.mse > before.mse:
             description += " The test rows disagree with the folds, which have more rows to go on."
     return Remedy(description=description, model=model, validation=validation, test=test)
 

@@ -60,8 +60,8 @@ def fit(
     ] = False,
     intercept: Annotated[bool, _option(_MODEL, "", "Without one, fit through the origin.")] = True,
     test_size: Annotated[
-        float, _option(_SPLIT, "SIZE", "A fraction or a number of rows; 0 for none.")
-    ] = 0.2,
+        str, _option(_SPLIT, "SIZE", "A fraction or a number of rows; 0 for none.")
+    ] = "0.2",
     test: Annotated[str | None, _option(_SPLIT, "FILE", "Test on this table instead.")] = None,
     folds: Annotated[int, _option(_SPLIT, "N", "Folds of cross-validation.")] = 5,
     shuffle: Annotated[bool, _option(_SPLIT, "", "Without it, test on the last rows.")] = True,
@@ -105,7 +105,7 @@ def fit(
             max_degree=max_degree,
             plain=plain,
             intercept=intercept,
-            test_size=int(test_size) if test_size.is_integer() else test_size,
+            test_size=_size(test_size),
             test=test,
             folds=folds,
             shuffle=shuffle,
@@ -123,11 +123,25 @@ def fit(
         _stop(str(error))
     except MemoryError:
         _stop("There is not enough memory for this table. Use fewer rows or columns.")
-    if as_json:
-        print(json.dumps(report.to_dict(), indent=2, allow_nan=False))
-    else:
-        _show(report, full)
+    try:
+        if as_json:
+            print(json.dumps(report.to_dict(), indent=2, allow_nan=False), flush=True)
+        else:
+            _show(report, full)
+    except BrokenPipeError:
+        raise  # Typer ends quietly when the reader has gone.
+    except OSError as error:
+        sys.stdout = io.StringIO()  # Or Python would try the same write again as it exits.
+        _stop(f"The report cannot be written: {error.strerror}.")
     raise typer.Exit(int(report.verdict.kind in failing))
+
+
+def _size(text: str) -> float:
+    """1 is a row, but 1.0 is a fraction."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise FitgaugeError(f"--test-size must be a number, not {quoted(text)}.") from None
 
 
 def _verdict_kinds(entries: list[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """Error by degree, and which degree to choose."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import FitgaugeError, counted
@@ -16,6 +18,8 @@ from fitgauge.least_squares.terms import MAX_TERMS, Terms
 # An error this much lower matters, if it is real; one this much lower is real.
 MATERIAL_GAIN = 0.2
 GLARING_GAIN = 0.5
+# A degree with this share of another's error is plainly better.
+_PLAINLY = 0.25
 _MAX_SUMMARY_CELLS = 300_000_000
 
 
@@ -35,6 +39,7 @@ class Curve:
     rows: int
     fold_mse: Floats = field(repr=False)
     fold_rows: Integers = field(repr=False)
+    forward: bool = field(repr=False)
     # Errors below this are rounding, and count as equal.
     rounding_mse: float = field(repr=False)
 
@@ -48,9 +53,36 @@ class Curve:
         scored = [d for d in self.degrees if self.validation_mse[d] < math.inf]
         return min(scored, key=self.validation_mse.__getitem__, default=0)
 
-    @cached_property
+    @property
     def best_degree(self) -> int:
         """The simplest degree that is as good as the one with the lowest validation error."""
+        return self.steady._simplest_adequate
+
+    @cached_property
+    def steady(self) -> "Curve":
+        """The curve to decide by: this one, or this one without a fold that contradicts all else.
+
+        A fold that holds out a skewed column's extreme row asks for an extrapolation that the
+        final model never makes, having seen that row. It must not veto a plainly better degree.
+        """
+        choice, train = self._simplest_adequate, self.train_mse
+        if self.forward or len(self.fold_rows) < 4 or train[-1] > _PLAINLY * train[choice]:
+            return self
+        higher = [d for d in self.degrees[choice + 1 :] if d not in self.undetermined]
+        for fold in dict.fromkeys(self.fold_mse[:, higher].argmax(axis=0).tolist()):
+            rest = self._without(fold)
+            rival = rest._simplest_adequate
+            if rest.gain(choice, rival) > 1 - _PLAINLY and train[rival] < _PLAINLY * train[choice]:
+                return rest
+        return self
+
+    def _without(self, fold: int) -> "Curve":
+        errors, rows = np.delete(self.fold_mse, fold, axis=0), np.delete(self.fold_rows, fold)
+        pooled = np.where(np.isnan(self.validation_mse), np.nan, rows @ errors / rows.sum())
+        return replace(self, validation_mse=tuple(pooled.tolist()), fold_mse=errors, fold_rows=rows)
+
+    @cached_property
+    def _simplest_adequate(self) -> int:
         lowest = self.lowest_degree
         # However sure it is, a gain of 2% is not worth a term; and few rows make more by chance.
         least = max(0.02, 8 / self.rows)
@@ -60,11 +92,11 @@ class Curve:
             if slight and gain <= MATERIAL_GAIN:
                 return degree
             best_so_far = self.validation_mse[degree] <= min(self.validation_mse[: degree + 1])
-            if best_so_far and gain <= GLARING_GAIN and self._only_noise_gained(degree, lowest):
+            if best_so_far and gain <= GLARING_GAIN and self.only_noise_gained(degree, lowest):
                 return degree
         return lowest
 
-    def _only_noise_gained(self, degree: int, highest: int) -> bool:
+    def only_noise_gained(self, degree: int, highest: int) -> bool:
         """Whether each higher degree lowers the training error no more than noise would.
 
         One far-out row can decide the validation error. This F test, at about 1%, is steadier.
@@ -95,15 +127,13 @@ class Curve:
 
     def up_to(self, degree: int) -> "Curve":
         first = slice(degree + 1)
-        return Curve(
-            self.degrees[first],
-            self.terms[first],
-            self.train_mse[first],
-            self.validation_mse[first],
-            self.rows,
-            self.fold_mse[:, first],
-            self.fold_rows,
-            self.rounding_mse,
+        return replace(
+            self,
+            degrees=self.degrees[first],
+            terms=self.terms[first],
+            train_mse=self.train_mse[first],
+            validation_mse=self.validation_mse[first],
+            fold_mse=self.fold_mse[:, first],
         )
 
     def to_dict(self) -> dict[str, object]:
@@ -147,5 +177,6 @@ def _in_target_units(ladder: Ladder, rows: Rows) -> Curve:
         ),
         fold_mse=ladder.fold_errors * (unit / ladder.fold_rows[:, None]),
         fold_rows=ladder.fold_rows,
+        forward=rows.forward,
         rounding_mse=max(rounding * rounding, math.ulp(0.0)),
     )

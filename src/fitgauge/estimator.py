@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fitgauge.arrays import Floats
+from fitgauge.arrays import Floats, check_labels
 from fitgauge.errors import FitgaugeError
 from fitgauge.execution import numerics
 from fitgauge.features.dataset import Dataset
@@ -45,6 +45,7 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @numerics
     def fit(self, X: Any, y: Any) -> Self:
         settings = Settings(**self.get_params(), plain=True)
+        check_labels(X, y)
         X, y = self._validated(X, y, y_numeric=True)
         features = self._columns(X)
         dataset = Dataset(

@@ -102,7 +102,7 @@ def _column_name(value: Any, name: str) -> str | None:
 
 
 def _test_dataset(test: Any, training: Training, model: Model, named: bool) -> Dataset:
-    is_pair = isinstance(test, tuple) and len(test) == 2
+    is_pair = isinstance(test, tuple if named else tuple | list) and len(test) == 2
     if not (is_pair or named):
         raise FitgaugeError("The target was given as values, so pass test=(X_test, y_test).")
     data, target = test if is_pair else (test, model.target)
@@ -114,7 +114,7 @@ def _test_dataset(test: Any, training: Training, model: Model, named: bool) -> D
         has_group = group and table.matching(group.name)
         dataset = Dataset(
             features=tuple(model.columns_from(table)),
-            target=read_target(table, target),
+            target=read_target(table, target, training.dataset.target.style),
             group=table.column(has_group[0], "category") if has_group else None,
             notes=tuple(replace(n, message=f"In the test table: {n.message}") for n in table.notes),
         )

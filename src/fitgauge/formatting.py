@@ -14,13 +14,13 @@ def show_r2(value: float, places: int = 2) -> str:
     return f"{value:z.{places}f}"
 
 
-def show_error(value: float) -> str:
-    """Four digits, in plain notation over the range people read easily."""
+def show_error(value: float, rounding: float = 0.0) -> str:
+    """Four digits, in plain notation where that reads easily. Rounding noise is 0."""
     if math.isnan(value):
         return "undefined"
     if 1000 <= value < 1e10:
         return f"{value:,.0f}"
-    return "0" if value == 0 else f"{value:#.4g}".rstrip(".")
+    return "0" if value <= rounding else f"{value:#.4g}".rstrip(".")
 
 
 def show_share(value: float) -> str:

@@ -59,6 +59,15 @@ class Training:
             return int(line or not settings.intercept)
         return max(curve.best_degree, 0 if settings.intercept else 1)
 
+    @property
+    def untried_terms(self) -> int | None:
+        """The next degree's terms, if the search ended too low to rule that degree out."""
+        curve, ends = self.curve, self._survey.terms.ends
+        if curve is None or self.settings.max_degree is not None or len(curve.degrees) > 3:
+            return None
+        top = curve.degrees[-1]
+        return ends[top + 1] if ends[top] < ends[top + 1] < curve.rows / 2 else None
+
     def model(self, degree: int) -> Model:
         check_terms(self._survey.terms, degree)
         factor = precise_factor(self._survey, degree, self._traced[1])
@@ -106,6 +115,4 @@ class Training:
         survey, degree, top = self._survey, self.settings.degree, self.settings.max_degree
         if top is None:
             return search_degrees(survey, degree)
-        if degree is None:
-            top = max(top, min(usual_degree(survey), top + _LOOK_AHEAD))
-        return trace_curve(survey, top)
+        return trace_curve(survey, max(top, min(usual_degree(survey), top + _LOOK_AHEAD)))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
-from fitgauge.curve import Curve
 from fitgauge.diagnosis.judge import SLIGHT_GAIN, Evidence
+from fitgauge.diagnosis.verdict import HIGH_R2
 from fitgauge.errors import counted, listed, option
 from fitgauge.features.dataset import Dataset
 from fitgauge.formatting import show_r2, show_share
@@ -34,7 +34,7 @@ def about_scores(evidence: Evidence, model: Model) -> Iterator[Note]:
         )
 
 
-def about_terms(evidence: Evidence, model: Model, may_go_higher: bool) -> Iterator[Note]:
+def about_terms(evidence: Evidence, model: Model) -> Iterator[Note]:
     if redundant := model.redundant_terms:
         yield Note(
             "redundant_terms",
@@ -54,21 +54,33 @@ def about_terms(evidence: Evidence, model: Model, may_go_higher: bool) -> Iterat
             f"With a fold held out, the rows cannot determine degree {model.degree}, so it has no "
             "validation score.",
         )
-    if curve and may_go_higher and curve.best_degree == curve.degrees[-1] > 1:
+
+
+def about_search(evidence: Evidence, has_remedy: bool, searched: bool) -> Iterator[Note]:
+    """`searched` says that fitgauge, not the user, set the highest degree."""
+    curve = evidence.curve
+    if curve is None:
+        return
+    top, raise_it = curve.degrees[-1], f"To go on, raise {option('max_degree')}."
+    if searched and curve.best_degree == top > 1:
+        message = f"The error is still falling at degree {top}, the highest tried. {raise_it}"
+        yield Note("degree_limit", message)
+    elif evidence.untried_terms and evidence.validation and evidence.validation.r2 < HIGH_R2:
+        message = f"Degree {top + 1} was not tried, as it has {evidence.untried_terms:,} terms."
+        yield Note("degree_limit", f"{message} {raise_it}")
+    if curve.steady is not curve:
         yield Note(
-            "degree_limit",
-            f"The error is still falling at degree {curve.degrees[-1]}, the highest tried. "
-            f"To go on, raise {option('max_degree')}.",
+            "unsteady_fold",
+            "One fold holds rows so far out that they cannot be predicted from the others. The "
+            "degrees were compared without it; the validation scores include it.",
         )
-
-
-def about_close_rival(curve: Curve | None, degree: int) -> Iterator[Note]:
-    """For a degree that needs no remedy, though another scores visibly better."""
-    if curve and (gain := curve.gain(degree, curve.lowest_degree)) >= SLIGHT_GAIN:
+    lowest = curve.steady.lowest_degree
+    gain = curve.steady.gain(evidence.degree, lowest)
+    if not has_remedy and curve.terms[lowest] and gain >= SLIGHT_GAIN:
         yield Note(
             "uncertain_gain",
-            f"Degree {curve.lowest_degree} has {show_share(gain)} less validation error, but that "
-            "is within what chance gives on these rows.",
+            f"Degree {lowest} has {show_share(gain)} less validation error, but on these rows "
+            "that may be chance.",
         )
 
 

@@ -23,6 +23,8 @@ class Evidence:
     train: Scores
     validation: Scores | None
     test: Scores | None
+    # The terms of the next degree up, if the search stopped short of it for their number.
+    untried_terms: int | None
 
 
 def better_degree(evidence: Evidence) -> int | None:
@@ -30,7 +32,7 @@ def better_degree(evidence: Evidence) -> int | None:
     curve, degree, rows = evidence.curve, evidence.degree, evidence.train.rows
     if curve is None or rows < _FEWEST_ROWS or 1 in curve.undetermined:
         return None
-    best = curve.best_degree
+    best, curve = curve.best_degree, curve.steady
     if best == degree or curve.terms[best] == 0:
         return None
     if degree in curve.undetermined:
@@ -48,7 +50,9 @@ def _is_material(curve: Curve, degree: int, rival: int) -> bool:
     if gain <= SLIGHT_GAIN:
         return False
     if curve.rows < _FEW_ROWS:
-        return gain >= GLARING_GAIN and (rival < degree or gain > 2 * error)
+        return gain >= GLARING_GAIN and (
+            rival < degree or not curve.only_noise_gained(degree, rival)
+        )
     if gain >= GLARING_GAIN or gain >= SLIGHT_GAIN + 3 * error:
         return True
     if rival > degree:
@@ -65,7 +69,7 @@ def _is_material(curve: Curve, degree: int, rival: int) -> bool:
 def judge(evidence: Evidence, better: int | None) -> Verdict:
     curve, validation = evidence.curve, evidence.validation
     if curve is not None and better is not None:
-        return _wrong_degree(curve, evidence, better)
+        return _wrong_degree(curve.steady, evidence, better)
     rows = counted(evidence.train.rows, "training row")
     if curve is None or validation is None or 1 in curve.undetermined:
         return Verdict(
@@ -73,11 +77,17 @@ def judge(evidence: Evidence, better: int | None) -> Verdict:
             f"With {rows}, degree {max(evidence.degree, 1)} has too many terms to be checked on "
             "unseen rows. Bring more rows, or use fewer terms.",
         )
-    clear = evidence.train.rows >= _FEWEST_ROWS and validation.r2 >= 0.9
-    if math.isnan(validation.r2) or (evidence.train.rows < _FEW_ROWS and not clear):
+    if math.isnan(validation.r2):
         return Verdict(
             "inconclusive",
-            f"With only {rows}, a validation R² of {show_r2(validation.r2)} could well be luck. "
+            "The target does not vary in the rows that were held out to compare degrees, so there "
+            "is nothing to judge by. Split the rows another way, or bring more.",
+        )
+    clear = evidence.train.rows >= _FEWEST_ROWS and validation.r2 >= 0.9
+    if evidence.train.rows < _FEW_ROWS and not clear:
+        return Verdict(
+            "inconclusive",
+            f"With only {rows}, the validation R² of {show_r2(validation.r2)} says little. "
             "Bring more rows to tell whether the degree is right.",
         )
     return _right_degree(curve, evidence, validation)
@@ -92,10 +102,11 @@ def _wrong_degree(curve: Curve, evidence: Evidence, better: int) -> Verdict:
             "follows their noise and cannot even be validated. "
             f"Degree {better} has a validation MSE of {show_error(curve.validation_mse[better])}.",
         )
+    own, other = (show_error(curve.validation_mse[d], curve.rounding_mse) for d in (degree, better))
+    folds = "" if curve is evidence.curve else ", in all folds but one"
     comparison = (
         f"On unseen rows, degree {better} has {show_share(curve.gain(degree, better))} less error "
-        f"(validation MSE {show_error(curve.validation_mse[better])} against "
-        f"{show_error(curve.validation_mse[degree])})."
+        f"(validation MSE {other} against {own}{folds})."
     )
     if better > degree:
         return Verdict(
@@ -114,32 +125,40 @@ def _right_degree(curve: Curve, evidence: Evidence, validation: Scores) -> Verdi
         scores += f", test R² {show_r2(test.r2)}"
     unbeaten = f"No degree up to {highest} does materially better than {degree}"
 
-    unseen_r2 = _unseen_r2(curve, validation, test)
-    if unseen_r2 >= HIGH_R2:
+    if _unseen_r2(curve, validation, test) >= HIGH_R2:
         summary = f"{unbeaten}, and it predicts unseen rows well ({scores})."
-        if train.r2 - unseen_r2 > WIDE_GAP / 2:
+        if test and test.r2 < HIGH_R2 - WIDE_GAP:
+            summary += " The test R² is low because those rows are few or vary little."
+        elif train.r2 - validation.r2 > WIDE_GAP / 2:
             summary += (
                 f" The gap to the training R² of {show_r2(train.r2)} is harmless, since a lower "
                 "degree would gain little or nothing."
             )
         return Verdict("good", summary)
 
-    if test and test.mse > 2 * validation.mse:
+    if curve.steady is not curve:
+        advice = "One fold's far-out rows cause most of the error: more rows like them would help."
+    elif test and test.mse > 2 * validation.mse:
         advice = "The test rows are unlike the training rows, so more rows like them would help."
-    elif validation.mse > 1.2 * train.mse:
+    elif validation.mse > 1.2 * train.mse and train.r2 > 2 * WIDE_GAP:
         advice = f"More rows would help: the training R² of {show_r2(train.r2)} is well ahead."
+    elif evidence.untried_terms:
+        advice = "Better features may help, or a higher degree than was tried; more rows would not."
     else:
         advice = "Better features would help; more rows of the same would do little."
     return Verdict("data-limited", f"{unbeaten}, yet much is unexplained ({scores}). {advice}")
 
 
 def _unseen_r2(curve: Curve, validation: Scores, test: Scores | None) -> float:
-    """Folds and test rows pooled, unless enough test rows plainly contradict the folds."""
+    """Folds and test rows pooled, unless the test rows plainly contradict the folds."""
     if test is None or test.mse <= curve.rounding_mse:
         return validation.r2
-    if test.rows >= 10 and test.mse > 2 * validation.mse and test.r2 < HIGH_R2 - WIDE_GAP:
-        return test.r2
-    # Test rows count by their error, since a few of them may have little spread of their own.
+    # A few test rows may have little spread of their own, so judge them by the folds' spread.
+    ratio = test.mse / max(validation.mse, curve.rounding_mse)
+    test_r2 = 1 - (1 - validation.r2) * ratio
+    if test.rows >= 10:
+        test_r2 = min(test_r2, test.r2)
+    if ratio > (2 if test.rows >= 10 else 5) and test_r2 < HIGH_R2 - WIDE_GAP:
+        return test_r2
     share = test.rows / (validation.rows + test.rows)
-    pooled = (1 - share) * validation.mse + share * test.mse
-    return 1 - (1 - validation.r2) * pooled / max(validation.mse, curve.rounding_mse)
+    return min(1 - (1 - validation.r2) * (1 - share + share * ratio), validation.r2 + WIDE_GAP / 2)

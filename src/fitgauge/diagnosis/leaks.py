@@ -1,17 +1,20 @@
 """Columns that all but give the target away.
 
 A precise calibration looks like a leak until one asks about the other columns. So a column is
-named only if others are left, and either they predict the target too and yet are not needed, or
-the match is exact, as no measurement is.
+named only if others are left, and then if they predict the target too and yet are not needed; or
+if the match is exact, as no measurement is; or if the column is named after the target.
 """
 
+import re
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import listed, option, quoted
 from fitgauge.features.dataset import Dataset
+from fitgauge.features.screening import name_words
 from fitgauge.least_squares.basis import unit_scale
 from fitgauge.least_squares.factor import solve_triangle, triangular_factor, without_dependent_terms
 from fitgauge.notes import Note
@@ -29,7 +32,7 @@ _MOST_TOGETHER = 6
 def find_leaks(dataset: Dataset, rows: Integers) -> list[Note]:
     if len(dataset.features) < 2 or len(rows) < _FEWEST_ROWS:
         return []
-    sample = rows[:: -(-len(rows) // _SAMPLE_ROWS)]
+    sample = np.sort(rows[:: -(-len(rows) // _SAMPLE_ROWS)])
     y, columns = dataset.target.values[sample], [c.take(sample) for c in dataset.features]
     y_ranks = _ranks(y)
     suspects = [[column] for column in columns if _determines(column, y, y_ranks)]
@@ -39,15 +42,18 @@ def find_leaks(dataset: Dataset, rows: Integers) -> list[Note]:
         others = [column for column in others if column not in together]
     if not suspects or not others:
         return []
-    if not _predict(others, y):
-        suspects = [group for group in suspects if _is_exact(group, y)]
-    alone = [group[0].name for group in suspects if len(group) == 1]
-    claims = [f"{listed(alone)} {'each all but give' if alone[1:] else 'all but gives'}"] * bool(
-        alone
-    )
-    claims += [
-        f"{listed([c.name for c in group])} together give" for group in suspects if group[1:]
+    outdone = _predict(others, y)
+    suspects = [
+        group
+        for group in suspects
+        # A column that was swept upward or downward drifts along with everything else.
+        if (outdone and not _is_swept(group))
+        or _is_exact(group, y)
+        or _is_named_after(group, dataset.target.name)
     ]
+    claims = [f"{listed([c.name for c in group])} together give" for group in suspects if group[1:]]
+    if alone := [group[0].name for group in suspects if len(group) == 1]:
+        claims.insert(0, f"{listed(alone)} {'each all but give' if alone[1:] else 'all but gives'}")
     return [
         Note(
             "leak",
@@ -61,7 +67,7 @@ def find_leaks(dataset: Dataset, rows: Integers) -> list[Note]:
 def _determines(column: Column, y: Floats, y_ranks: Floats) -> bool:
     known = ~np.isnan(column.values)
     x = column.values[known]
-    if 2 * len(x) < len(y):
+    if len(x) < max(_FEWEST_ROWS, len(y) / 5):
         return False
     if column.kind == "category":
         codes = x.astype(np.intp)
@@ -81,22 +87,37 @@ def _sum_or_product(columns: Sequence[Column], y: Floats) -> list[Column]:
     if not 2 <= len(numbers) <= len(y) // 4:
         return []
     attempts = [(numbers, [column.values for column in numbers], y)]
-    positive = [column for column in numbers if np.nanmin(column.values) > 0]
-    if y.min() > 0 and len(positive) > 1:
+    positive = [column for column in numbers if np.nanmin(column.values) >= 0]
+    positive = [column for column in positive if np.mean(column.values > 0) > 0.7]
+    if len(positive) > 1:
         attempts.append((positive, [np.log(column.values) for column in positive], np.log(y)))
     for candidates, values, target in attempts:
         left, losses = _regress(values, target)
-        needed = np.flatnonzero(losses > _TOGETHER).tolist()
-        few = left < _TOGETHER and 2 <= len(needed) <= _MOST_TOGETHER
-        if few and _regress([values[i] for i in needed], target)[0] < _TOGETHER:
-            return [candidates[i] for i in needed]
+        # A near copy of a needed column hides the loss of it, except against an exact fit.
+        for least_loss in (_TOGETHER, max(100 * left, _EXACT)) if left < _TOGETHER else ():
+            needed = np.flatnonzero(losses > least_loss).tolist()
+            few = 2 <= len(needed) <= _MOST_TOGETHER
+            if few and _regress([values[i] for i in needed], target)[0] < _TOGETHER:
+                return [candidates[i] for i in needed]
     return []
+
+
+def _is_swept(group: Sequence[Column]) -> bool:
+    steps = np.diff(group[0].present())
+    return len(group) == 1 and bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _is_named_after(group: Sequence[Column], target: str) -> bool:
+    words = {re.sub(r"^(?:log10|log|ln|sqrt)", "", word) for word in name_words(group[0].name)}
+    return len(group) == 1 and words.issuperset(name_words(target) or [target])
 
 
 def _is_exact(group: Sequence[Column], y: Floats) -> bool:
     values = [column.values for column in group]
-    if len(group) > 1:  # Only a plain total: any formula without noise is an exact weighted sum.
-        return bool(np.nanmax(np.abs(np.sum(values, axis=0) - y)) < 1e-7 * y.std())
+    if len(group) > 1:  # Not any weighted sum, or every formula without noise would count.
+        sums = (np.dot(signs, values) for signs in product((1, -1), repeat=len(group)))
+        totals = [np.prod(values, axis=0), *sums]
+        return any(np.fmax.reduce(np.abs(total - y)) < 1e-7 * y.std() for total in totals)
     forms = [(values[0], y), (np.log(values[0]), y), (values[0], np.log(y))]
     return any(_regress([x], target)[0] < _EXACT for x, target in forms)
 

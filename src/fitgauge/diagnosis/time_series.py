@@ -1,6 +1,7 @@
 """Noticing that shuffled rows are a time series, whose neighbours make a test too easy."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores
 from fitgauge.model.polynomial import Model
 from fitgauge.notes import Note
+from fitgauge.splits.plan import Split
 from fitgauge.tables.column import Column
 
 _FEWEST_TIMES = 15
@@ -35,12 +37,16 @@ def find_clock(dataset: Dataset, model: Model) -> Column | None:
             if _correlation(means[:-1], means[1:]) > max(0.3, 3 / math.sqrt(len(times))):
                 return clock
 
+    if len(y) < 2 * _FEWEST_TIMES:
+        return None
     # Rows sorted by a measurement have like neighbours too, for a reason other than time.
     in_order = [c.values for c in (dataset.target, *dataset.features) if _is_sorted(c.values)]
     steps = [np.abs(np.diff(values)) for values in in_order]
-    counters = [bool((step == 1).all()) for step in steps]
+    counters = [
+        bool(step[0] >= 1 and step[0] % 1 == 0 and (step == step[0]).all()) for step in steps
+    ]
     coarse = [2 * np.count_nonzero(step) < len(step) for step in steps]
-    if len(y) < 2 * _FEWEST_TIMES or not all(map(max, counters, coarse)):
+    if not all(map(max, counters, coarse)):
         return None
     rows = np.arange(0, len(y) - 1, -(-len(y) // _SAMPLE_PAIRS))
     errors = [y[r] - model.predict_rows(dataset.features, r) for r in (rows, rows + 1)]
@@ -63,6 +69,29 @@ def time_series_note(clock: Column, forward: Scores) -> Note:
         f"earlier rows, this degree has a forward R² of {show_r2(forward.r2)} (RMSE "
         f"{show_error(forward.rmse)}) on the last {forward.rows:,}. To forecast, use {way_out}.",
     )
+
+
+def about_forward_split(dataset: Dataset, split: Split) -> Iterator[Note]:
+    """Warn where the test rows of an ordered split are not, after all, the latest."""
+    dates = [clock for clock in dataset.clocks if clock.kind == "date"]
+    clock = dataset.order or (dates[0] if dates else None)
+    if clock is None or not len(split.test):
+        return
+    train, test = (clock.take(rows).present() for rows in (split.train, split.test))
+    if not (len(train) and len(test)) or test.min() >= train.max():
+        return
+    if dataset.order:
+        yield Note(
+            "not_latest",
+            f"The groups overlap in {quoted(clock.name)}, so these scores are for new groups, not "
+            "for later times. To forecast the same groups, leave out --group.",
+        )
+    elif test.max() <= train.min():
+        yield Note(
+            "not_latest",
+            f"The newest rows come first, so the test rows are the oldest. To test on the latest, "
+            f"use {option('order_by', clock.name)}.",
+        )
 
 
 def _runs_like_time(values: Floats, times: Floats, most_repeats: int) -> bool:

@@ -40,7 +40,7 @@ def diagnose_scores(train_r2: float, test_r2: float) -> Verdict:
         f"R² is {show_r2(train_r2)} on the training rows and {show_r2(test_r2)} on the test rows"
     )
     gap = round(train_r2 - test_r2, 12)  # So that 0.8 and 0.7 differ by 0.1 and no more.
-    if gap > WIDE_GAP and train_r2 > 2 * WIDE_GAP:
+    if (gap > WIDE_GAP and train_r2 > 2 * WIDE_GAP) or gap > 5 * WIDE_GAP:
         return Verdict(
             "overfit",
             f"{scores}. As a rule of thumb, so wide a gap means that the model has learned "
@@ -52,7 +52,7 @@ def diagnose_scores(train_r2: float, test_r2: float) -> Verdict:
             f"{scores}. A test score so far above the training score suggests too few test rows, "
             "or swapped scores.",
         )
-    if test_r2 < HIGH_R2:
+    if (train_r2 + test_r2) / 2 < HIGH_R2:
         return Verdict(
             "underfit",
             f"{scores}. As a rule of thumb, low scores on both mean that the model is too "

@@ -9,23 +9,18 @@ import numpy as np
 
 from fitgauge.arrays import Flags, Integers, check_lengths
 from fitgauge.errors import NO_SHUFFLE, FitgaugeError, counted, listed, option, quoted
+from fitgauge.features.clocks import find_clocks
 from fitgauge.features.screening import (
     is_free_text,
     is_id,
-    name_words,
     named_as_id,
     set_aside_notes,
 )
 from fitgauge.notes import Note
 from fitgauge.settings import Settings
-from fitgauge.tables.column import Column, Kind
+from fitgauge.tables.column import Column, Kind, Style
 from fitgauge.tables.reader import read_column
 from fitgauge.tables.table import Table
-
-_TIME_WORDS = frozenset(
-    {"time", "times", "timestamp", "t", "date", "datetime", "year", "quarter", "month", "week"}
-    | {"day", "hour", "period"}
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +65,7 @@ def build_dataset(table: Table, roles: Roles, settings: Settings) -> Dataset:
     target = read_target(table, roles.target)
     group, order = (name and table.find(name) for name in (roles.group, roles.order_by))
     categorical = table.find_all(roles.categorical)
-    offered = _offered(table, roles, target.name if isinstance(roles.target, str) else None, group)
+    offered = _offered(table, roles, _column_of(table, target, roles), group)
 
     columns = _typed(table, offered, categorical)
     insisted = {*categorical, *(offered if roles.features is not None else ())}
@@ -108,16 +103,16 @@ def build_dataset(table: Table, roles: Roles, settings: Settings) -> Dataset:
         target=target,
         group=table.column(group, "category") if group else None,
         order=_order_column(table, order) if order else None,
-        clocks=_clocks(table, columns, target.name) if settings.shuffle and not order else (),
+        clocks=() if order else find_clocks(table, columns, target.name),
         offered=tuple(offered),
         notes=tuple(notes),
     )
     return usable_rows(dataset, settings, "row")
 
 
-def read_target(table: Table, target: Any) -> Column:
+def read_target(table: Table, target: Any, usual: Style | None = None) -> Column:
     if isinstance(target, str):
-        return table.column(table.find(target), "number")
+        return table.column(table.find(target), "number", usual)
     column = read_column(target, table.options)
     check_lengths(data=len(table), target=len(column.values))
     return column
@@ -157,6 +152,17 @@ def usable_rows(dataset: Dataset, settings: Settings, noun: str) -> Dataset:
     if not notes:
         return dataset
     return replace(dataset.take(np.flatnonzero(keep)), notes=(*dataset.notes, *notes))
+
+
+def _column_of(table: Table, target: Column, roles: Roles) -> str | None:
+    """The table's column that is the target, even if it was passed as values."""
+    if isinstance(roles.target, str):
+        return target.name
+    if target.name in table.names and not table.positional:
+        with suppress(FitgaugeError):
+            if np.array_equal(table.column(target.name).values, target.values, equal_nan=True):
+                return target.name
+    return None
 
 
 def _offered(table: Table, roles: Roles, target: str | None, group: str | None) -> list[str]:
@@ -206,22 +212,11 @@ def _reason_to_set_aside(
 def _order_column(table: Table, name: str) -> Column:
     column = table.column(name)
     if column.kind == "category":
+        with suppress(FitgaugeError):  # A data frame's categories may be numbers.
+            return table.column(name, "number")
         raise FitgaugeError(
             f"The rows cannot be ordered by {quoted(name)}, which holds text such as "
             f"{quoted(column.labels[0] if column.labels else '')}. If those are dates, give "
             f"{option('date_format')}; or sort the rows and use {NO_SHUFFLE}."
         )
     return column
-
-
-def _clocks(table: Table, typed: dict[str, Column], target: str) -> tuple[Column, ...]:
-    """Dates first, then numbers whose names speak of time."""
-    found = []
-    for name in table.names:
-        timely = not _TIME_WORDS.isdisjoint(name_words(name)[:1])
-        if name != target and (timely or table.may_hold_dates(name)):
-            with suppress(FitgaugeError):  # An unused column is never an error.
-                column = typed.get(name) or table.column(name)
-                if column.kind == "date" or (timely and column.kind == "number"):
-                    found.append(column)
-    return tuple(sorted(found, key=lambda column: column.kind != "date"))

@@ -14,7 +14,7 @@ from fitgauge.features.profile import Profile, profile_columns
 from fitgauge.notes import Note
 from fitgauge.settings import Settings
 from fitgauge.tables.categories import category_key
-from fitgauge.tables.column import Column, Kind
+from fitgauge.tables.column import Column, Kind, Style
 
 MAX_LEVELS = 200
 
@@ -39,6 +39,7 @@ class Input:
 @dataclass(frozen=True)
 class Encoding:
     kinds: dict[str, Kind]
+    styles: dict[str, Style]
     inputs: tuple[Input, ...]
     # Whether the training rows were altered, by filling gaps or pooling categories.
     altered: bool
@@ -124,7 +125,8 @@ def learn_encoding(
         notes.append(Note("pooled_categories", message))
     inputs.sort(key=lambda item: item.is_shift)
     kinds = {column.name: column.kind for column in columns}
-    return Encoding(kinds, tuple(inputs), altered=bool(filled or pooled)), notes
+    styles = {column.name: column.style for column in columns}
+    return Encoding(kinds, styles, tuple(inputs), altered=bool(filled or pooled)), notes
 
 
 def _levels(column: Column, profile: Profile, settings: Settings) -> Iterator[Input]:

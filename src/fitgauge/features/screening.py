@@ -13,6 +13,10 @@ _ROW_NUMBER = re.compile(
     r"(?:row|record|obs|observation|case|serial|sr|s|sl)? ?(?:no|nr|num|number)?"
     r"|row names?|index|idx|key|unnamed 0|level 0"
 )
+_KEY = re.compile(
+    r"(?:customer|client|user|patient|subject|student|employee|member|account|order|invoice"
+    r"|transaction|ticket|product)(?:id|no|nr|num|number)"
+)
 _REASONS = {
     "id_column": "an id, which says nothing about new rows",
     "free_text": "nearly every row has text of its own",
@@ -28,12 +32,14 @@ def name_words(name: str) -> list[str]:
 
 def named_as_id(name: str) -> bool:
     words = name_words(name)
-    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
+    # ID (mm) is an inner diameter.
+    leads = words[:1] == ["id"] and not any(bracket in name for bracket in "([")
+    return leads or bool(_ID_WORDS.intersection(words[-1:]) or _KEY.fullmatch("".join(words)))
 
 
 def is_id(column: Column, unnamed_first: bool) -> bool:
     """The name must say so: a column that only counts 1, 2, 3 may well be the x axis."""
-    marked = unnamed_first or named_as_id(column.name)
+    marked = unnamed_first or column.name == "...1" or named_as_id(column.name)
     words = " ".join(name_words(column.name))
     numbers_rows = words not in ("s", "number", "num") and _ROW_NUMBER.fullmatch(words)
     if column.kind == "date" or not (marked or (numbers_rows and (words or column.name == "#"))):

@@ -71,12 +71,12 @@ class Rows:
         return self.bounds[fold] if self.forward else len(self) - self.size(fold)
 
     def regrouped(self, always_train: Integers, folds: list[Integers]) -> "Rows":
-        parts = [always_train, *folds]
+        parts = [always_train, *folds] if len(always_train) else folds
         return replace(
             self,
             order=np.concatenate(parts),
             bounds=tuple(np.cumsum([0, *map(len, parts)]).tolist()),
-            first_fold=1,
+            first_fold=len(parts) - len(folds),
             forward=False,
             leave_one_out=False,
         )

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from fitgauge.features.encoding import Input
 from fitgauge.least_squares.basis import Basis
 from fitgauge.least_squares.solution import Solution
-from fitgauge.least_squares.terms import Term
 from fitgauge.model.expansion import as_float, combine, expand_terms
 from fitgauge.model.naming import symbol, term_name
 from fitgauge.tables.categories import number_label
@@ -18,6 +18,15 @@ from fitgauge.tables.dates import as_text
 
 # Terms this many times the target's spread cancel one another, and centring is tried.
 _CANCELLATION = 1000
+# Past this, even all 17 digits of plain powers would not do.
+_HOPELESS_CANCELLATION = 1e8
+
+
+class _Written(NamedTuple):
+    factors: str
+    coefficient: float
+    # The most that the term adds to a prediction on the training rows.
+    size: float
 
 
 @dataclass(frozen=True)
@@ -61,21 +70,21 @@ def write_terms(solution: Solution, inputs: Sequence[Input]) -> list[str]:
     basis = solution.factor.basis
     spread = solution.spread or abs(basis.y_centre) or 1.0
     variables = [_variable(basis, inputs, column) for column in range(len(inputs))]
-    terms = _terms(solution, variables)
+    terms = _powers(solution, variables)
     if basis.intercept and _bulk(terms) > _CANCELLATION * spread:
-        centred = [variable.centred() for variable in variables]
-        centred_terms = _terms(solution, centred)
-        if _bulk(centred_terms) < _bulk(terms) / 10:
-            variables, terms = centred, centred_terms
+        centred = _powers(solution, [variable.centred() for variable in variables])
+        terms = centred if _bulk(centred) < _bulk(terms) / 10 else terms
+    if _bulk(terms) > _HOPELESS_CANCELLATION * spread:
+        terms = min(terms, _products(solution, variables), key=_bulk)
 
     # A millionth of the spread, or finer for a fit so close that this would show.
     tolerance = min(1e-6 * spread, max(1e-3 * solution.rmse, 1e-10 * spread)) / max(len(terms), 1)
-    names = [variable.text for variable in variables]
     pieces = []
-    for term, (coefficient, size) in terms.items():
+    for factors, coefficient, size in terms:
         if size > tolerance:
-            number = _rounded(abs(coefficient), tolerance / size)
-            product = f"{number}*{term_name(term, names)}" if term else number
+            product = "*".join(
+                filter(None, [_rounded(abs(coefficient), tolerance / size), factors])
+            )
             pieces.append(f"{'-' if coefficient < 0 else '+'} {product}")
     if pieces:
         pieces[0] = pieces[0].replace("+ ", "", 1) if pieces[0][0] == "+" else "-" + pieces[0][2:]
@@ -114,18 +123,37 @@ def _variable(basis: Basis, inputs: Sequence[Input], column: int) -> _Variable:
     return replace(variable, unit=float(f"1e{decades}")) if extreme else variable
 
 
-def _terms(solution: Solution, variables: Sequence[_Variable]) -> dict[Term, tuple[float, float]]:
-    """Each term's coefficient, and the most it adds to a prediction on the training rows."""
+def _powers(solution: Solution, variables: Sequence[_Variable]) -> list[_Written]:
     columns = [
         {(column,): Fraction(variable.unit), (): Fraction(variable.origin)}
         for column, variable in enumerate(variables)
     ]
-    sizes = [variable.size for variable in variables]
-    return {
-        term: (as_float(value), as_float(math.prod((sizes[j] for j in term), start=abs(value))))
+    sizes, names = [v.size for v in variables], [v.text for v in variables]
+    return [
+        _Written(
+            term_name(term, names) if term else "",
+            as_float(value),
+            as_float(math.prod((sizes[column] for column in term), start=abs(value))),
+        )
         for term, value in combine(solution, expand_terms(solution, columns)).items()
-    }
+    ]
 
 
-def _bulk(terms: dict[Term, tuple[float, float]]) -> float:
-    return sum(size for term, (_, size) in terms.items() if term)
+def _products(solution: Solution, variables: Sequence[_Variable]) -> list[_Written]:
+    """The basis's own terms, such as x*(x - 1990)*(x - 2020), which do not cancel."""
+    basis, written = solution.factor.basis, []
+    for index, weight in zip(solution.factor.kept, solution.weights, strict=True):
+        term = basis.terms.products[index + basis.first]
+        size = weight / basis.y_scale + (0 if term else basis.y_centre)
+        coefficient, factors = Fraction(size), []
+        for position, column in enumerate(term):
+            power = min(term[:position].count(column), len(basis.nodes) - 1)
+            factor = replace(variables[column], origin=float(basis.nodes[power, column]))
+            coefficient *= Fraction(basis.scales[power, column]) * Fraction(factor.unit)
+            factors.append(factor.text)
+        written.append(_Written("*".join(factors), as_float(coefficient), abs(float(size))))
+    return written
+
+
+def _bulk(terms: Sequence[_Written]) -> float:
+    return sum(term.size for term in terms if term.factors)

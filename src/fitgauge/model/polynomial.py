@@ -91,7 +91,7 @@ class Model:
 
     def columns_from(self, table: Table) -> list[Column]:
         """The model's features in another table, each read as the kind it was in training."""
-        if table.positional:
+        if table.positional and not all(map(str.isdecimal, self.features)):
             shown = [name for name in table.names if name not in table.hidden]
             fitting = [names for names in (self.offered, self.features) if len(names) == len(shown)]
             if not fitting:
@@ -101,10 +101,12 @@ class Model:
                     "Pass rows by columns, in that order."
                 )
             table = replace(table, names=fitting[0], cells=table.cells[: len(shown)])
-        kinds = {table.find(name): kind for name, kind in self.encoding.kinds.items()}
-        if len(kinds) < len(self.features):
+        own = {table.find(name): name for name in self.features}
+        if len(own) < len(self.features):
             raise FitgaugeError(f"The data needs a column for each of {listed(self.features)}.")
-        return list(table.columns(dict(kinds)).values())
+        kinds = {name: self.encoding.kinds[feature] for name, feature in own.items()}
+        styles = {name: self.encoding.styles[feature] for name, feature in own.items()}
+        return list(table.columns(kinds, styles).values())
 
     def predict_rows(self, columns: Sequence[Column], rows: Integers | None = None) -> Floats:
         encode = self.encoding.encoder(columns)

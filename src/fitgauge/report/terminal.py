@@ -18,7 +18,7 @@ Line: TypeAlias = list[tuple[str, str]]
 
 _COLOURS = {"good": "green", "overfit": "red", "underfit": "red"}
 # Notes that put the scores themselves in doubt stand right beneath the verdict.
-_WARNINGS = ("leak", "test_overlap", "time_series")
+_WARNINGS = ("leak", "test_overlap", "time_series", "not_latest")
 _DEGREES_SHOWN = 8
 _EQUATION_LINES = 3
 _BAR = 20
@@ -38,10 +38,12 @@ def layout(report: "Report", width: int, full: bool) -> list[Line]:
         else:
             notes += _paragraph("- ", "dim", note.message, width)
 
-    equations = _equation(report.model, "", width, full)
-    if report.remedy:
-        equations = _equation(report.model, "Yours:  ", width, full)
-        equations += _equation(report.remedy.model, "Remedy: ", width, full)
+    models = [report.model, report.remedy.model] if report.remedy else [report.model]
+    equations = [
+        line
+        for model in models
+        for line in _equation(model, f"Degree {model.degree}: " * (len(models) > 1), width, full)
+    ]
     degrees = _degrees(report, report.curve, full) if report.curve else []
     sections = [head, _scores(report, width), degrees, equations, notes]
     return [line for section in sections if section for line in [[], *section]][1:]
@@ -81,9 +83,16 @@ def _scores(report: "Report", width: int) -> list[Line]:
         name = "test" if remedy.test else "validation"
         scores = remedy.test or remedy.validation
         entries.append((f"{name}, degree {remedy.model.degree}", scores, "after the remedy"))
+    rounding = report.curve.rounding_mse if report.curve else 0.0
     shown = [(name, scores, gloss) for name, scores, gloss in entries if scores]
     rows = [[f"Degree {report.model.degree}", "rows", "MSE", "RMSE", "R²"]] + [
-        [name, f"{s.rows:,}", show_error(s.mse), show_error(s.rmse), show_r2(s.r2, 3)]
+        [
+            name,
+            f"{s.rows:,}",
+            show_error(s.mse, rounding),
+            show_error(s.rmse, rounding**0.5),
+            show_r2(s.r2, 3),
+        ]
         for name, s, _ in shown
     ]
     heading, *lines = _aligned(rows, labelled=True)
@@ -109,8 +118,8 @@ def _degrees(report: "Report", curve: Curve, full: bool) -> list[Line]:
     rows = [["Degree", "train MSE", "validation MSE"]] + [
         [
             str(d),
-            show_error(curve.train_mse[d]),
-            "too few rows" if math.isnan(errors[d]) else show_error(errors[d]),
+            show_error(curve.train_mse[d], curve.rounding_mse),
+            "too few rows" if math.isnan(errors[d]) else show_error(errors[d], curve.rounding_mse),
         ]
         for d in shown
     ]

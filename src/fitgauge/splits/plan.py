@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fitgauge.arrays import Integers
+from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import FitgaugeError, counted, quoted
 from fitgauge.features.dataset import Dataset
 from fitgauge.notes import Note
@@ -53,7 +53,7 @@ def no_split(rows: int) -> Split:
 def split_rows(dataset: Dataset, settings: Settings) -> Split:
     rows = len(dataset)
     forward = dataset.order is not None or not settings.shuffle
-    units, notes = _units(dataset)
+    units, notes = _units(dataset, forward)
     ranks = _ranks(dataset, units, settings, forward)
     ordered = np.sort(ranks)
     # The positions in rank order at which a cut parts no rows that belong together.
@@ -107,11 +107,12 @@ def _fold_cuts(free: Integers, rows: int, folds: int, forward: bool) -> list[int
     return _nearest(free, [lead + start for start in starts]) if starts else []
 
 
-def _units(dataset: Dataset) -> tuple[Integers | None, list[Note]]:
+def _units(dataset: Dataset, forward: bool) -> tuple[Integers | None, list[Note]]:
     """For each row, the first row that it must stay with; None if every row stands alone."""
-    contents = [
-        column.values for column in (*dataset.features, dataset.order, dataset.target) if column
-    ]
+    # A row counter makes every row look new. In an ordered split, though, it is the time.
+    measured = [c for c in dataset.features if forward or not _counts_rows(c.values)]
+    columns = [*(measured or dataset.features), dataset.order, dataset.target]
+    contents = [column.values for column in columns if column]
     if dataset.group:
         groups = dataset.group.values
         _, firsts, inverse = np.unique(groups, return_index=True, return_inverse=True)
@@ -126,6 +127,10 @@ def _units(dataset: Dataset) -> tuple[Integers | None, list[Note]]:
     copies = counted(int(np.count_nonzero(originals != np.arange(len(dataset)))), "row")
     message = f"Found {copies} copied from an earlier one. Copies stay on one side of every split."
     return originals, [Note("copied_rows", message)]
+
+
+def _counts_rows(values: Floats) -> bool:
+    return bool(values[-1] - values[0] == len(values) - 1 and (np.diff(values) == 1).all())
 
 
 def _distinct_share(originals: Integers | None, rows: Integers) -> float:

@@ -6,17 +6,18 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.tables.cells import MISSING, MISSING_ANYWHERE, fold, tidy
-from fitgauge.tables.column import Column
+from fitgauge.tables.column import Column, Style
 from fitgauge.tables.options import ReadOptions
 
-_CODE = re.compile(r"[-+]?\d{1,15}(?:[.,]0+)?")
-_ANSWERS = frozenset({"yes", "no", "y", "n", "true", "false"})
+# 1,000 is left alone, as it may mean a thousand.
+_CODE = re.compile(r"(?![1-9]\d{0,2},\d{3}$)[-+]?\d{1,15}(?:[.,]\d+(?:e0)?)?")
+_ANSWERS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def category_key(label: str) -> str:
     """What two labels share when they are one category, as 020, 20 and 20.0 are."""
-    key = {"true": "1", "false": "0"}.get(folded := fold(label), folded)
-    return str(int(float(key.replace(",", ".")))) if _CODE.fullmatch(key) else key
+    key = _ANSWERS.get(folded := fold(label), folded)
+    return number_label(float(key.replace(",", "."))) if _CODE.fullmatch(key) else key
 
 
 def number_label(value: float) -> str:
@@ -35,12 +36,15 @@ def from_texts(name: str, texts: list[str], codes: Integers, options: ReadOption
     missing = MISSING_ANYWHERE | set(map(category_key, options.missing))
     words = set(keys) - MISSING
     # Beside codes or answers alone, NA can only be a gap.
-    if words and all(word in _ANSWERS or _CODE.fullmatch(word) for word in words):
-        missing |= MISSING - {"none", "unknown"}
+    if words and all(word in ("y", "n") or _CODE.fullmatch(word) for word in words):
+        missing |= MISSING - {"none", "unknown"} - options.usual.gap_like
     first_spelling: dict[str, str] = {}
     for key, text in zip(keys, texts, strict=True):
         if key not in missing:
             first_spelling.setdefault(key, text)
     positions = {key: position for position, key in enumerate(first_spelling)}
     values = np.array([positions.get(key, np.nan) for key in keys], dtype=np.float64)[codes]
-    return Column(name, "category", values, tuple(map(tidy, first_spelling.values())))
+    # A workbook's fractions arrive with an exponent, which is no part of the label.
+    labels = (key if text == f"{key}e0" else tidy(text) for key, text in first_spelling.items())
+    style = Style(gap_like=MISSING.intersection(positions))
+    return Column(name, "category", values, tuple(labels), style=style)

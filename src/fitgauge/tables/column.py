@@ -1,6 +1,6 @@
 """A typed column, and the ways typing one can fail."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -9,6 +9,17 @@ from fitgauge.arrays import Floats, Integers
 from fitgauge.notes import Note
 
 Kind: TypeAlias = Literal["number", "date", "category"]
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a column was written. A model's new data is read in the light of its training data."""
+
+    unit: str = ""
+    decimal: str | None = None
+    date_order: str | None = None
+    # Categories spelled like gaps, such as NA.
+    gap_like: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +31,7 @@ class Column:
     values: Floats
     labels: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
+    style: Style = field(default_factory=Style)
 
     def take(self, rows: Integers) -> "Column":
         return replace(self, values=self.values[rows])

@@ -28,6 +28,13 @@ _MONTHS = {
 _TIME = (
     r"(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 )
+_RESPELLINGS = (
+    (r"^(\d\d?)([a-z]{3})(\d\d(?:\d\d)?)\b", r"\1-\2-\3"),  # 31JAN2024
+    (r"^(\d{4})年(\d\d?)月(\d\d?)日", r"\1-\2-\3"),
+    (r"(:\d\d),(\d)", r"\1.\2"),
+    (r"^q([1-4])[- /]?(\d{4})$", r"\2q\1"),
+    *((rf"^(\d{{4}})[- /]?q{quarter}$", rf"\1-{3 * quarter - 2}") for quarter in range(1, 5)),
+)
 _FIELD = r"\d{1,4}|[a-z]{3,9}"
 _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -42,6 +49,8 @@ class Dates:
     """NaN where a text is no date. `doubt` is raised only if the column proves to hold dates."""
 
     days: Floats
+    # The order of day and month, where the column had to settle it.
+    order: str | None = None
     doubt: CellError | None = None
 
 
@@ -80,9 +89,12 @@ def hours_of_day(texts: Texts) -> Floats:
     return np.where(found, _seconds(parts) / 3600, np.nan)
 
 
-def find_dates(texts: Texts) -> Dates:
+def find_dates(texts: Texts, usual_order: str | None) -> Dates:
     """Each lower-case text's date, in whichever order of day and month fits the whole column."""
-    found, parts = capture(texts, _DATE)
+    respelled = texts
+    for pattern, replacement in _RESPELLINGS:
+        respelled = pc.replace_substring_regex(respelled, pattern, replacement)
+    found, parts = capture(respelled, _DATE)
     if not found.any():
         return Dates(np.full(len(texts), np.nan))
     fields = [parts[name] for name in ("first", "middle", "last")]
@@ -99,33 +111,39 @@ def find_dates(texts: Texts) -> Dates:
     )
     in_order = _calendar_days(first, middle, np.where(last_width, last, 1))
     month_and_year = (last_width == 0) & (middle_width == 4) & ~middle_named
-    version_like = dotted & (last_width == 2) & (first_width + middle_width < 4)
-    cases = [month_and_year, year_first, first_named, middle_named, version_like]
-    days = np.select(
-        cases, [_calendar_days(middle, first, 1), in_order, month_first, day_first, np.nan], np.nan
-    )
+    cases = [month_and_year, year_first, first_named, middle_named]
+    readings = [_calendar_days(middle, first, 1), in_order, month_first, day_first]
+    days = np.select(cases, readings, np.nan)
     # Seasons such as 2011-12 and 2012-13 are not months.
     year_and_month = year_first & (last_width == 0) & ~middle_named
     if np.isnan(days[year_and_month]).any():
         days[year_and_month] = np.nan
 
-    doubt = None
+    order = doubt = None
     unclear = found & ~np.logical_or.reduce(cases)
     if unclear.any():
-        readings = {"%d/%m/%Y": day_first, "%m/%d/%Y": month_first}
-        short_year_first = _calendar_days(_full_year(first), middle, last)
+        orders = {"%d/%m/%Y": day_first, "%m/%d/%Y": month_first}
         if (last_width[unclear] == 2).all() and (first_width[unclear] == 2).all():
-            readings["%y/%m/%d"] = short_year_first
-        formats = _possible_formats(readings, unclear, dotted[unclear].all())
-        days[unclear] = readings[formats[0]][unclear]
-        if len(formats) > 1:
-            differ = np.flatnonzero(unclear & (readings[formats[0]] != readings[formats[1]]))[0]
+            orders["%y/%m/%d"] = _calendar_days(_full_year(first), middle, last)
+        formats = _possible_formats(orders, unclear, dotted[unclear].all())
+        order = usual_order if usual_order in formats else formats[0]
+        days[unclear] = orders[order][unclear]
+        if len(formats) > 1 and order != usual_order:
+            differ = np.flatnonzero(unclear & (orders[order] != orders[formats[1]]))[0]
             doubt = _ambiguity(texts, parts, int(differ), formats)
+    # Jan-24 is a spreadsheet's month, or a day with no year.
+    short = first_named & (last_width == 0) & (middle_width == 2) & (first > 0)
+    if short.any():
+        days[short] = _calendar_days(_full_year(middle), first, 1)[short]
+        row = int(short.argmax())
+        example = option("date_format", f"%b{parts['mark'][row].as_py()}%y")
+        problem = f"has {quoted(texts[row].as_py())}, where the number may be a year or a day."
+        doubt = CellError(row, f"{problem} Give its format, as in {example}.")
 
     zone = _digits(parts["zone_hour"]) * 3600 + _digits(parts["zone_minute"]) * 60
     seconds = _seconds(parts) - np.where(flags(pc.equal(parts["zone_sign"], "-")), -zone, zone)
     days[_digits(parts["hour"]) > 24] = np.nan
-    return Dates((days * _DAY + np.round(seconds * 1e6)) / _DAY, doubt)
+    return Dates((days * _DAY + np.round(seconds * 1e6)) / _DAY, order, doubt)
 
 
 def _possible_formats(readings: dict[str, Floats], rows: Flags, dotted: bool) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import islice
 
 from fitgauge.errors import FitgaugeError, counted, option
-from fitgauge.tables.cells import is_value
 from fitgauge.tables.dialect import choose_dialect
 from fitgauge.tables.grid import build_table, header_notes, named_table
 from fitgauge.tables.header import SAMPLE_ROWS, Row, find_header, is_blank
@@ -32,7 +31,9 @@ def read_delimited(data: memoryview, options: ReadOptions, wanted: frozenset[str
     names, width = None, sample.width
     data_rows = [row for row in sample.rows[header.first_data :] if not is_blank(row)]
     if header.row is not None:
-        names = _names(sample.rows[header.row], data_rows, width, starts[header.row] + 1)
+        # Between commas, a field too many is more likely a number's own comma than a row's name.
+        row_names = separator != "," or "".join(lines[first_line:]).startswith('"')
+        names = _names(sample.rows[header.row], data_rows, width, starts[header.row] + 1, row_names)
         width = len(names)
 
     text: bytes | memoryview = data[len("".join(lines[:first_line]).encode()) :]
@@ -55,13 +56,13 @@ def _first_lines(data: memoryview) -> list[str]:
     for line in islice(text_lines(data), 100 * SAMPLE_ROWS):
         lines.append(line)
         size += len(line)
-        filled += bool(line.strip(" \t\r\n,;"))
+        filled += line.strip(" \t\r\n,;")[:2] not in ("", "#", "# ")
         if filled >= SAMPLE_ROWS or (size > _SAMPLE_BYTES and filled >= 6):
             break
     return lines
 
 
-def _names(header: Row, rows: Sequence[Row], width: int, line: int) -> Row:
+def _names(header: Row, rows: Sequence[Row], width: int, line: int, row_names: bool) -> Row:
     """The header, made as wide as the rows where the difference has only one meaning."""
     full = [row for row in rows if len(row) == width]
     as_header = sum(len(row) == len(header) for row in rows)
@@ -71,19 +72,10 @@ def _names(header: Row, rows: Sequence[Row], width: int, line: int) -> Row:
         return header[:width]
     if len(header) < width and all(is_blank(row[len(header) :]) for row in full):
         return [*header, *[""] * (width - len(header))]
-    firsts = [row[0] for row in full]
-    if len(header) == width - 1 and len(set(firsts)) == len(firsts) and _are_row_names(firsts):
+    if row_names and len(header) == width - 1 and len({row[0] for row in full}) == len(full):
         return ["", *header]  # R and pandas give row names no heading.
     raise FitgaugeError(
         f"The header on line {line:,} has {counted(len(header), 'name')}, but the rows below it "
         f"have {counted(width, 'field')}. Give each column one name, and quote any name or value "
         f"that holds the separator, or name another with {option('separator')}."
     )
-
-
-def _are_row_names(cells: Sequence[str]) -> bool:
-    """Words, or rising row numbers; not the whole part of a number split at its decimal comma."""
-    if not any(map(is_value, cells)):
-        return True
-    numbers = [int(cell) for cell in cells if cell.strip().isdecimal() and len(cell) < 12]
-    return len(numbers) == len(cells) and numbers == sorted(numbers) and numbers[0] <= 1

@@ -87,8 +87,10 @@ def _merit(sample: Sample, wanted: frozenset[str]) -> tuple[float, ...]:
         full = [row for row in full if len(row) - row.count("") > 1]
     if not full or (sample.width == 1 and sample.dialect.separator != _NONE):
         return (-1,)
-    fitting = [row for row in sample.rows if abs(len(row) - sample.width) <= 1]
-    named = len(full) > len(body) / 3 and any(names_found(row, wanted) for row in fitting[:40])
+    above = sample.rows[: len(sample.rows) - len(body) + 5]
+    # A header as wide as the rows is better evidence than one that is a field short or long.
+    misses = [abs(len(row) - sample.width) for row in above if names_found(row, wanted)]
+    named = max(2 - min(misses, default=2), 0) if len(full) > len(body) / 3 else 0
     cells = [cell for row in full[-10:] for cell in row[:50]]
     unsplit = sum(bool(_HOLDS_SEPARATOR.search(cell)) and not is_value(cell) for cell in cells)
     clean = len(full) / len(body) - unsplit / len(cells) if sample.width > 1 else -0.1
@@ -121,21 +123,33 @@ def _by_position(lines: Sequence[str]) -> Callable[[str], str]:
 
     data = ink[len(ink) // 2 :].any(axis=0)
 
-    def starts(from_line: int) -> list[int]:
-        used = ink[from_line:].any(axis=0)
-        spans = np.flatnonzero(np.diff(used, prepend=False, append=False)).reshape(-1, 2).tolist()
-        found = [spans[0][0]]
-        for (_, end), (start, stop) in pairwise(spans):
-            # One space inside a name divides nothing unless there is data on both sides of it.
-            if start - end > 1 or (data[found[-1] : end].any() and data[start:stop].any()):
-                found.append(start)
+    def spans(from_line: int) -> list[list[int]]:
+        edges = np.diff(ink[from_line:].any(axis=0), prepend=False, append=False)
+        found: list[list[int]] = np.flatnonzero(edges).reshape(-1, 2).tolist()
         return found
 
-    # A title covers the gaps beneath it, so start from the line that leaves the most.
-    cuts = max((starts(line) for line in range(min(len(ink) // 2 + 1, 20))), key=len)[1:]
+    # A title covers the gaps beneath it, so start from the line that leaves the most with data.
+    def with_data(line: int) -> int:
+        return sum(bool(data[start:stop].any()) for start, stop in spans(line))
+
+    first = max(range(min(len(ink) // 2 + 1, 20)), key=with_data)
+    found = spans(first)
+    fills = [
+        sum(line[start:stop].any() for start, stop in found) for line in ink[first : first + 5]
+    ]
+    top = ink[first + next((i for i, n in enumerate(fills) if 2 * n > len(found)), 0)]
+    gaps, left = [], found[0][0]
+    for (_, end), (start, stop) in pairwise(found):
+        # One space parts two columns only if each side has a heading and data of its own.
+        if start - end > 1 or all(x[left:end].any() and x[start:stop].any() for x in (top, data)):
+            gaps.append((end, start))
+            left = start
 
     def split(line: str) -> str:
-        if any(line[cut - 1 : cut].strip() for cut in cuts):
+        # A cell wider than any in the sample may reach into the gap from either side.
+        padded = line.rstrip().ljust(length)
+        cuts = [padded.find(" ", end, start) for end, start in gaps]
+        if -1 in cuts:
             return _on_gaps(line)  # This line does not keep to the columns.
         return "\t".join(line[a:b].strip() for a, b in pairwise([0, *cuts, len(line)]))
 

@@ -22,6 +22,7 @@ from fitgauge.tables.table import Table
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Copying a larger file into memory would take a good part of the time that parsing it does.
 _MAPPED_BYTES = 1 << 24
 
@@ -81,18 +82,24 @@ def _read_bytes(stream: IO[bytes], is_text: bool) -> memoryview:
 
 
 def _as_utf8(data: memoryview, options: ReadOptions) -> memoryview:
-    if not options.encoding and np.asarray(data).max(initial=0) < 128:
-        return data  # ASCII is UTF-8 already.
-    encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
-    # Tables are not prose, so no text is too odd; and bytes that are valid UTF-8 are UTF-8.
-    matches = from_bytes(bytes(data), cp_isolation=encodings, threshold=math.inf)
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None:
+    if options.encoding:
+        try:
+            return _encoded(str(data, options.encoding))
+        except UnicodeError as error:
+            problem = f"The file is not in the encoding {quoted(options.encoding)} ({error})."
+            raise FitgaugeError(f"{problem} Name another with {option('encoding')}.") from None
+    text: memoryview | None = data
+    if np.asarray(data).max(initial=0) > 127:  # ASCII is UTF-8 already.
+        # Tables are not prose, so no text is too odd; and bytes that are valid UTF-8 are UTF-8.
+        found = from_bytes(bytes(data), cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(found, key=lambda match: match.encoding == "cp1252", default=None)
+        text = None if match is None else _encoded(str(match))
+    if text is None or bytes(text[:40]).count(0) > 10:
         raise FitgaugeError(
-            f"The file is not text in the encoding {' or '.join(encodings)}, nor a workbook or "
-            f"Parquet. If it is text, name its encoding with {option('encoding')}."
+            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or Parquet. "
+            f"If it is text, name its encoding, as in {option('encoding', 'utf-16-le')}."
         )
-    return _encoded(str(match))
+    return text
 
 
 def _encoded(text: str) -> memoryview:

@@ -1,6 +1,7 @@
 """Tables already in memory: pandas, Polars, Arrow, mappings of columns, and arrays."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,13 @@ def read_memory(data: Any, options: ReadOptions) -> Table:
     if hasattr(data, "collect"):  # A lazy Polars frame.
         data = data.collect()
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        return from_arrow(pa.table(data), options)
+        try:
+            return from_arrow(pa.table(data), options)
+        except pa.ArrowException as error:
+            raise FitgaugeError(
+                f"The table has a column of a type that cannot be read ({quoted(error)}). "
+                "Cast it to an ordinary number or text, or remove it."
+            ) from None
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         names = dict.fromkeys(name for row in data for name in row)
         return _from_columns({name: [row.get(name) for row in data] for name in names}, options)
@@ -66,6 +73,7 @@ def _from_pandas(frame: Any, options: ReadOptions) -> Table:
         cells=[_as_cells(cells) for _, cells in columns + hidden],
         options=options,
         hidden=frozenset(name for name, _ in hidden),
+        positional=list(frame.columns) == list(range(frame.shape[1])),
     )
 
 
@@ -117,8 +125,18 @@ def _as_cells(values: Any) -> Any:
             return np.ma.filled(np.asanyarray(values, dtype=np.float64), np.nan)
     if hasattr(values, "to_timestamp") and str(dtype).startswith("period"):
         values = values.array.to_timestamp()
-    try:
+    return _as_arrow(values)
+
+
+def _as_arrow(values: Any) -> Any:
+    with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
         converted = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):  # Mixed types: read them as text.
-        converted = pa.array([None if value is None else str(value) for value in values])
-    return converted if isinstance(converted, pa.ChunkedArray) else pa.chunked_array([converted])
+        cells = (
+            converted if isinstance(converted, pa.ChunkedArray) else pa.chunked_array([converted])
+        )
+        # Arrow takes a column of dates and times for dates alone, and cannot print an interval.
+        may_lose = pa.types.is_date(cells.type)
+        if not (may_lose or "extension" in str(cells.type)):
+            return cells
+    texts = [None if value is None else str(value).encode(errors="replace") for value in values]
+    return pa.chunked_array([pa.array(texts, pa.string())])

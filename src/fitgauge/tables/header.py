@@ -1,5 +1,6 @@
 """Finding the header among a file's first rows: below any title, and above any units."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -9,6 +10,8 @@ from fitgauge.tables.cells import fold, is_value, is_word
 Row: TypeAlias = Sequence[str]
 
 SAMPLE_ROWS = 120
+# Not "#12", which is more likely an id.
+_COMMENT = re.compile(r"\s*(?:#(?!\d)|//|```)")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ def is_rule(row: Row) -> bool:
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].lstrip().startswith(("#", "//", "```"))
+    return bool(row) and _COMMENT.match(row[0]) is not None
 
 
 def header_names(row: Row) -> list[str]:
@@ -72,7 +75,7 @@ def find_header(rows: Sequence[Row], width: int, wanted: frozenset[str]) -> Head
         index
         for index in indices
         if (named[index] and (index <= data or words(index)))
-        or (index < data and is_full(index) and words(index) >= values(index))
+        or (index < data and is_full(index) and words(index) >= max(values(index), bool(typed)))
         if named[index] or not is_comment(rows[index])
     ]
     if not candidates:
@@ -93,8 +96,18 @@ def find_header(rows: Sequence[Row], width: int, wanted: frozenset[str]) -> Head
     first_data = row + 1
     # Units, or a rule of dashes, may stand between the header and the data.
     for index in [index for index in indices if index > row][:2]:
-        is_units = words(index) and not any(map(is_value, rows[index])) and data < len(rows)
+        is_units = words(index) and data < len(rows) and not _like_data(rows[index], rows[data:])
         if not (is_units or is_rule(rows[index])):
             break
         first_data = index + 1
     return Header(row, first_data, typed)
+
+
+def _like_data(row: Row, data: Sequence[Row]) -> bool:
+    """Whether a row has a value, a bound such as <0.1, or a category that the data has too."""
+    shares_text = any(
+        cell == other and is_word(cell)
+        for below in data
+        for cell, other in zip(row, below, strict=False)
+    )
+    return shares_text or any(is_value(cell.strip().lstrip("<>~≤≥")) for cell in row)

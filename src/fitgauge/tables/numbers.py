@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,10 @@ from fitgauge.arrays import Flags, Floats, Integers
 from fitgauge.errors import option, quoted
 from fitgauge.tables.cells import Texts, capture, flags, matches
 from fitgauge.tables.column import CellError
+
+# Given the mark in numbers that read either way, and whether they look like thousands, the decimal
+# mark that the rest of the table suggests.
+GuessMark: TypeAlias = Callable[[str, bool], str | None]
 
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zł)"
 _NUMBER = (
@@ -40,31 +45,33 @@ class Numbers:
     unit: str
 
     @property
-    def unit_is_word(self) -> bool:
-        return self.unit.isalpha()
-
-    @property
     def evident_mark(self) -> str | None:
         """The decimal mark that most of the texts which can be read only one way have."""
         points = np.count_nonzero(self.found & ~self.with_comma)
         commas = np.count_nonzero(self.found & ~self.with_point)
         return None if points == commas == 0 else "." if points >= commas else ","
 
-    def values(self, decimal: str | None, guess: Callable[[str], str | None]) -> Floats:
-        """`guess` is asked for the decimal mark, given a text, only if none of these shows it."""
+    def decimal_mark(self, guess: GuessMark) -> str | None:
+        """None if these numbers are the same under either mark."""
+        digits = self.parts["digits"]
+        plain = self.found & flags(pc.equal(self.parts["exponent"], ""))
+        unclear = plain & matches(digits, EITHER_WAY)
+        if self.evident_mark or not unclear.any():
+            return self.evident_mark
+        example = digits[int(unclear.argmax())].as_py()
+        # A program that writes 1.200 for its decimals would not also write 950.
+        like_thousands = (unclear & matches(digits, ".*0")).any() and (plain & ~unclear).any()
+        if mark := guess(example[-4], bool(like_thousands)):
+            return mark
+        raise CellError(
+            int(unclear.argmax()),
+            f"has {quoted(example)}, where the mark may be a decimal mark or separate thousands. "
+            f"Name the decimal mark: {option('decimal', ',')} or '.'.",
+        )
+
+    def values(self, mark: str) -> Floats:
         digits = self.parts["digits"]
         scientific = flags(pc.not_equal(self.parts["exponent"], ""))
-        mark = decimal or self.evident_mark
-        if mark is None:
-            unclear = np.flatnonzero(self.found & ~scientific & matches(digits, EITHER_WAY))
-            example = digits[unclear[0]].as_py() if len(unclear) else ""
-            mark = guess(example) if example else "."
-            if mark is None:
-                raise CellError(
-                    unclear[0],
-                    f"has {quoted(example)}, where the mark may be a decimal mark or separate "
-                    f"thousands. Name the decimal mark: {option('decimal', ',')} or '.'.",
-                )
         wrong = np.flatnonzero(self.found & ~(self.with_point if mark == "." else self.with_comma))
         if len(wrong):
             raise CellError(
@@ -87,9 +94,11 @@ class Numbers:
 
 def find_numbers(texts: Texts, counts: Integers) -> Numbers:
     """A text counts only if it has the column's usual unit: 5 kg and 300 g are not one scale."""
-    found, parts = capture(texts, _NUMBER)
+    # Accountants write zero as a dash beside the currency.
+    zero = pc.replace_substring_regex(texts, rf"^(?:{_CURRENCY} ?-|- ?{_CURRENCY})$", "0")
+    found, parts = capture(zero, _NUMBER)
     signs = (parts[name] for name in ("open", "sign", "late_sign", "minus", "close"))
-    found = found & matches(pc.binary_join_element_wise(*signs, ""), r"[-+−–]?|\(\)")
+    found = found & (counts > 0) & matches(pc.binary_join_element_wise(*signs, ""), r"[-+−–]?|\(\)")
     # A number with an exponent has no thousands marks, so it reads one way under either mark.
     scientific = flags(pc.not_equal(parts["exponent"], ""))
     simple = scientific & matches(parts["digits"], r"\d*[.,]?\d*") if scientific.any() else False

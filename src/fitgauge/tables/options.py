@@ -1,14 +1,16 @@
 """The options that settle how a table is read."""
 
-import codecs
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.tables.cells import fold
+from fitgauge.tables.column import Style
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,8 @@ class ReadOptions:
     sheet: str | int | None = None
     missing: tuple[str, ...] = ()
     encoding: str | None = None
+    # For one column: how it was written in the training data.
+    usual: Style = field(default_factory=Style)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -34,8 +38,8 @@ class ReadOptions:
                 "Write it as in '%d/%m/%Y'."
             )
         try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
             raise FitgaugeError(
                 f"There is no encoding named {quoted(self.encoding)}. Use a name such as "
                 "'utf-8', 'cp1251' or 'shift_jis'."
@@ -55,7 +59,8 @@ class ReadOptions:
         for marker in self.missing:
             with suppress(ValueError):
                 numbers.append(float(marker.replace(",", ".").replace("−", "-")))
-        return numbers
+        # In a float32 column, -999.9 is stored as a slightly different number.
+        return numbers + [float(np.float32(number)) for number in numbers if abs(number) < 3e38]
 
 
 def as_names(values: Any) -> tuple[str, ...]:

@@ -13,17 +13,19 @@ import pyarrow.csv
 from fitgauge.errors import FitgaugeError, counted, quoted
 from fitgauge.execution import map_in_order
 from fitgauge.notes import Note
-from fitgauge.tables.cells import Texts, fold, is_value
+from fitgauge.tables.cells import Texts, is_value
 from fitgauge.tables.dialect import records
-from fitgauge.tables.grid import TOTAL_LABEL, mentions_total
+from fitgauge.tables.grid import comment_note, comment_rows
 from fitgauge.tables.header import Row, is_blank, is_comment, is_rule
 from fitgauge.tables.limits import LINE_END, MAX_LINE_BYTES
 from fitgauge.tables.numbers import EITHER_WAY
+from fitgauge.tables.totals import is_total_label, mentions_total
 
 _PIECE = 1 << 20
 _GAPS = ["", "NA", "N/A", "NaN", "nan", "NULL", "null", "?"]
 _WHOLE = re.compile(r"-?[0-9]{1,18}")
-_DECIMAL = re.compile(r"[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
+_ROW_COUNT = re.compile(r"\(\d+\s+rows?\b.*")
+_DECIMAL = re.compile(r"(?!0[0-9])[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
 
 
 def text_lines(text: bytes | memoryview) -> Iterator[str]:
@@ -46,10 +48,9 @@ class Body:
         The sample proposes each column's type and Arrow enforces it on every cell. This gives None
         at any sign of a cell or a row that needs a closer look.
         """
-        ends = bytes(self.text[-4096:]).decode(errors="ignore") + " ".join(sample[0])
-        if any(len(row) != self.width for row in sample) or mentions_total(
-            ends.replace(self.separator, " ")
-        ):
+        last_lines = bytes(self.text[-4096:]).decode(errors="ignore").splitlines()[-8:]
+        ends = " ".join([*sample[0], *last_lines])
+        if mentions_total(ends) or any(len(row) != self.width for row in sample):
             return None
         types = list(map(_plain_type, zip(*sample, strict=True)))
         # Pieces that stay in cache are quicker than Arrow's own threads over the whole.
@@ -61,15 +62,17 @@ class Body:
             columns = pa.concat_tables(list(tables)).columns
         except pa.ArrowInvalid:
             return None
-        # A number in every row rules out blank rows, comments and remarks.
+        # A number in every row rules out blank rows and remarks.
         full = any(pa.types.is_primitive(c.type) and not c.null_count for c in columns)
-        return columns if full and not any(map(_spans_lines, columns)) else None
+        suspect = any(_holds(column, b"\n", b"\r") for column in columns)
+        suspect |= _holds(columns[0], b"# ") and len(comment_rows(columns)) > 0
+        return columns if full and not suspect else None
 
     def columns(self) -> tuple[list[Texts], list[Note]]:
         try:
             columns = self._split(self.text).columns
             # Arrow swallows the rows after an unclosed quote without complaint.
-            if not any(map(_spans_lines, columns)):
+            if not any(_holds(column, b"\n", b"\r") for column in columns):
                 return columns, []
         except pa.ArrowInvalid:
             pass
@@ -111,6 +114,7 @@ class Body:
     def _scan(self) -> tuple[set[int], list[Note]]:
         """Find the lines that are no part of the table, or raise at the first broken one."""
         skipped: set[int] = set()
+        comments: list[int] = []
         remark: tuple[int, Row] | None = None
         for start, stop, cells in self._records():
             if stop - start > 1 and (cells == ['"'] or self._swallowed_rows(cells)):
@@ -122,26 +126,30 @@ class Body:
                 if remark and not is_blank(cells):
                     raise self._ragged(*remark)
                 continue
-            if not (is_blank(cells) or is_comment(cells) or is_rule(cells)):
-                is_total = any(TOTAL_LABEL.fullmatch(fold(cell)) for cell in cells)
-                if any(map(is_value, cells)) and not is_total:
+            if is_comment(cells):
+                comments.append(start)
+            elif not (is_blank(cells) or is_rule(cells)):
+                is_summary = _ROW_COUNT.fullmatch(" ".join(cells)) or any(
+                    map(is_total_label, cells)
+                )
+                if any(map(is_value, cells)) and not is_summary:
                     raise self._ragged(start, cells)
                 remark = remark or (start, cells)
             skipped.update(range(start, stop))
-        if remark is None:
-            return skipped, []
-        message = (
-            f"Left out the text below the table: {quoted(remark[1][0])} at {self._line(remark[0])}."
-        )
-        return skipped, [Note("skipped_rows", message)]
+        notes = [comment_note(len(comments), self._line(comments[0]))] if comments else []
+        if remark:
+            where = f"{quoted(remark[1][0])} at {self._line(remark[0])}"
+            notes.append(Note("skipped_rows", f"Left out the text below the table: {where}."))
+        return skipped, notes
 
     def _swallowed_rows(self, cells: Row) -> bool:
-        inner = (line.split(self.separator) for cell in cells for line in cell.splitlines()[1:])
-        return any(
-            len(row) == self.width
-            and any(is_value(row[i].strip('"')) for i in self.typed if i < len(row))
-            for row in inner
-        )
+        """Whether a record's lines look like rows of the table, each on its own."""
+        lines = (line.split(self.separator) for line in self.separator.join(cells).splitlines())
+        like_rows = [
+            len(row) == self.width and any(is_value(row[i]) for i in self.typed if i < len(row))
+            for row in lines
+        ]
+        return sum(like_rows) > 1
 
     def _ragged(self, start: int, cells: Row) -> FitgaugeError:
         fix = "Add the missing fields, empty if need be, or remove the line."
@@ -166,9 +174,10 @@ def _plain_type(cells: Sequence[str]) -> Any:
     return pa.dictionary(pa.int32(), pa.string()) if repeats else pa.string()
 
 
-def _spans_lines(column: Any) -> bool:
+def _holds(column: Any, *marks: bytes) -> bool:
+    """Whether any of these is in the column's text, searched as one block."""
     if pa.types.is_primitive(column.type):
         return False
     chunks = (getattr(chunk, "dictionary", chunk) for chunk in column.chunks)
     blocks = (chunk.buffers()[2].to_pybytes() for chunk in chunks if len(chunk))
-    return any(b"\n" in block or b"\r" in block for block in blocks)
+    return any(mark in block for block in blocks for mark in marks)

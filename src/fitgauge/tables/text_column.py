@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +14,9 @@ from fitgauge.errors import option, quoted
 from fitgauge.notes import Note
 from fitgauge.tables import categories, dates
 from fitgauge.tables.cells import MISSING, Texts, flags, matches, strings
-from fitgauge.tables.column import CellError, Column, Kind
-from fitgauge.tables.numbers import EITHER_WAY, find_numbers
+from fitgauge.tables.column import CellError, Column, Kind, Style
+from fitgauge.tables.numbers import EITHER_WAY, GuessMark, find_numbers
 from fitgauge.tables.options import ReadOptions
-
-# Given a number that reads either way, the decimal mark that the rest of the table suggests.
-GuessMark: TypeAlias = Callable[[str], str | None]
 
 _HEAD = 200
 # More distinct numbers than this are measurements, not the names of categories.
@@ -37,11 +33,8 @@ class Distinct:
 
     @classmethod
     def of(cls, cells: Texts) -> "Distinct":
-        encoded = (
-            (pc.fill_null(cells, "") if cells.null_count else cells)
-            .dictionary_encode()
-            .combine_chunks()
-        )
+        filled = pc.fill_null(cells, "") if cells.null_count else cells
+        encoded = filled.dictionary_encode().combine_chunks()
         return cls(encoded.dictionary.cast(pa.string()), np.asarray(encoded.indices))
 
     @cached_property
@@ -72,7 +65,7 @@ def read_distinct(
     if wanted != "category":
         filled = ~flags(pc.is_in(distinct.texts, _missing(options)))
         try:
-            column = _read_values(name, distinct, filled, wanted, options, guess)
+            column = _Typing(name, distinct, filled, wanted, options).column(guess)
         except CellError as error:
             raise CellError(distinct.first_row(error.row), error.problem) from None
         if column:
@@ -110,14 +103,15 @@ def _read_plain(
         values = parsed(lambda texts: np.asarray(texts.cast(pa.float64())))
         if values is not None:
             may_be_thousands = not options.decimal and _reads_either_way(cells, values)
-            return None if may_be_thousands else Column(name, "number", values)
-    if (
-        wanted != "number"
-        and not options.missing
-        and (days := parsed(dates.from_arrow)) is not None
-    ):
-        return Column(name, "date", days)
-    return None
+            unclear = may_be_thousands or _are_months(cells[:_HEAD].drop_null())
+            return None if unclear else Column(name, "number", values)
+    days = None if wanted == "number" or options.missing else parsed(dates.from_arrow)
+    return None if days is None else Column(name, "date", days)
+
+
+def _are_months(texts: Texts) -> bool:
+    """Such as 01.2024, which no one would write for a number."""
+    return bool(matches(texts, r"[01]\d\.[12]\d{3}").all() and matches(texts, "0.*").any())
 
 
 def _reads_either_way(cells: Texts, values: Floats) -> bool:
@@ -134,71 +128,102 @@ def _reads_either_way(cells: Texts, values: Floats) -> bool:
     )
 
 
-def _read_values(
-    name: str,
-    distinct: Distinct,
-    filled: Flags,
-    wanted: Kind | None,
-    options: ReadOptions,
-    guess: GuessMark,
-) -> Column | None:
-    """The column as numbers or dates, or None if it holds categories."""
-    texts, counts = distinct.texts, distinct.counts * filled
+@dataclass(frozen=True, eq=False)
+class _Typing:
+    """Tries each kind in turn on a column's distinct texts. Errors point at one of those."""
 
-    def column(kind: Kind, values: Floats, *notes: Note) -> Column:
-        return Column(name, kind, np.where(filled, values, np.nan)[distinct.codes], notes=notes)
+    name: str
+    distinct: Distinct
+    filled: Flags
+    wanted: Kind | None
+    options: ReadOptions
 
-    def mostly(found: Flags) -> bool:
-        return bool(2 * counts[found].sum() > counts.sum())
+    def column(self, guess: GuessMark) -> Column | None:
+        """None if the column holds categories."""
+        texts, wanted = self.distinct.texts, self.wanted
+        if not self.filled.any():
+            return self._column(wanted or "number", np.zeros(len(texts)))
+        if wanted != "number" and (column := self._formatted_dates()):
+            return column
+        if wanted == "date" or (not wanted and _are_months(texts.filter(self.filled))):
+            return self._dates()
+        if matches(texts, "true|false")[self.filled].all():
+            return self._column("number", matches(texts, "true").astype(np.float64))
+        hours = dates.hours_of_day(texts) if matches(texts[:_HEAD], ".*:.*").any() else None
+        if hours is not None and self._prevails(~np.isnan(hours)):
+            self._require(~np.isnan(hours), "times")
+            note = Note("unit", f"{quoted(self.name)} is read in hours.")
+            return replace(self._column("number", hours), notes=(note,))
+        return self._numbers(guess) or self._dates()
 
-    def require(found: Flags, what: str, fix: str) -> None:
-        strays = np.flatnonzero(filled & ~found)
-        if len(strays):
-            stray = quoted(distinct.written[strays[0]].as_py().strip())
-            raise CellError(strays[0], f"should hold {what}, but has {stray}. {fix}")
+    def _numbers(self, guess: GuessMark) -> Column | None:
+        numbers = find_numbers(self.distinct.texts, self.distinct.counts * self.filled)
+        found, unit, usual_unit = numbers.found, numbers.unit, self.options.usual.unit
+        many = found.sum() > max(_MANY, (self.filled & ~found).sum())
+        # 1Story and 2Story look like numbers with a unit, so those need more evidence.
+        nearly_all = self._share(found) == 1 or (self._share(found) > 0.9 and found.sum() > 3)
+        if not (self.wanted or many or (nearly_all if unit.isalpha() else self._prevails(found))):
+            return None
+        infinite = matches(self.distinct.texts, _INFINITE)
+        self._require(found | infinite, f"numbers in {quoted(unit)}" if unit else "numbers")
+        if unit and usual_unit and unit != usual_unit:
+            problem = f"is in {quoted(unit)}, but the model was trained on {quoted(usual_unit)}."
+            raise CellError(int(found.argmax()), f"{problem} Convert it.")
+        mark = self.options.decimal or numbers.decimal_mark(guess)
+        values = np.where(infinite, np.inf, numbers.values(mark or "."))
+        column = self._column("number", values, Style(unit=unit, decimal=mark))
+        note = Note("unit", f"{quoted(self.name)} is read as it is written, in {quoted(unit)}.")
+        return replace(column, notes=(note,)) if unit else column
 
-    if not filled.any():
-        return column(wanted or "number", np.zeros(len(texts)))
-    if wanted != "number" and options.date_format:
-        days = dates.with_format(texts, options.date_format)
-        if mostly(~np.isnan(days)):
-            require(~np.isnan(days), f"dates as {quoted(options.date_format)}", "Correct the cell.")
-            return column("date", days)
-    if wanted != "date" and matches(texts, "true|false")[filled].all():
-        return column("number", matches(texts, "true").astype(np.float64))
+    def _formatted_dates(self) -> Column | None:
+        if not self.options.date_format:
+            return None
+        texts = self.distinct.texts
+        days = dates.with_format(texts, self.options.date_format)
+        if np.isnan(days[self.filled]).all():
+            return None
+        # A sheet's real dates arrive as ISO text, among the typed ones.
+        is_iso = np.isnan(days) & matches(texts, r"\d{4}-\d\d-\d\d.*")
+        days = np.where(is_iso, dates.find_dates(texts, None).days, days)
+        if not self._prevails(~np.isnan(days)):
+            return None
+        self._require(~np.isnan(days), f"dates as {quoted(self.options.date_format)}")
+        return self._column("date", days)
 
-    numbers = find_numbers(texts, counts)
-    found = numbers.found & filled
-    fix = f"Correct the cell, or mark it as a gap with {option('missing')}."
-    if wanted is None:
-        fix += " Or name the column in --categorical or --drop."
-    many = found.sum() > max(_MANY, (filled & ~found).sum())
-    changes_later = len(distinct.codes) > _HEAD and found[distinct.codes[:_HEAD]].all()
-    numeric = many or ((mostly(found) or changes_later) and not numbers.unit_is_word)
-    if wanted != "date" and (numeric or found[filled].all()):
-        infinite = matches(texts, _INFINITE)
-        require(
-            found | infinite, "numbers" + (f" in {quoted(numbers.unit)}" * bool(numbers.unit)), fix
-        )
-        values = np.where(infinite, np.inf, numbers.values(options.decimal, guess))
-        message = f"{quoted(name)} is read in the unit it is written in, {quoted(numbers.unit)}."
-        return column("number", values, *[Note("unit", message)] * bool(numbers.unit))
-
-    hours = dates.hours_of_day(texts)
-    if wanted != "date" and mostly(~np.isnan(hours)):
-        require(~np.isnan(hours), "times", fix)
-        return column("number", hours, Note("unit", f"{quoted(name)} is read in hours."))
-    if wanted == "number":
-        require(found, "numbers", fix)
-    read = dates.find_dates(texts)
-    if wanted == "date" or mostly(~np.isnan(read.days)):
-        require(
-            ~np.isnan(read.days), "dates", f"Correct the cell, or give {option('date_format')}."
-        )
+    def _dates(self) -> Column | None:
+        read = dates.find_dates(self.distinct.texts, self.options.usual.date_order)
+        if not (self.wanted or self._prevails(~np.isnan(read.days))):
+            return None
+        self._require(~np.isnan(read.days), "dates")
         if read.doubt:
             raise read.doubt
-        return column("date", read.days)
-    return None
+        return self._column("date", read.days, Style(date_order=read.order))
+
+    def _column(self, kind: Kind, values: Floats, style: Style | None = None) -> Column:
+        cells = np.where(self.filled, values, np.nan)[self.distinct.codes]
+        return Column(self.name, kind, cells, style=style or Style())
+
+    def _share(self, found: Flags) -> float:
+        counts = self.distinct.counts
+        return float(counts[found & self.filled].sum() / counts[self.filled].sum())
+
+    def _prevails(self, found: Flags) -> bool:
+        """In most cells, or in all of the first ones, so that a type that changes is noticed."""
+        head = self.distinct.codes[: 5 * _HEAD]
+        head = head[self.filled[head]][:_HEAD]
+        return self._share(found) > 0.5 or (len(head) == _HEAD and bool(found[head].all()))
+
+    def _require(self, found: Flags, what: str) -> None:
+        strays = np.flatnonzero(self.filled & ~found)
+        if not len(strays):
+            return
+        stray = quoted(self.distinct.written[strays[0]].as_py().strip())
+        fix = f"Correct the cell, or mark it as a gap with {option('missing')}"
+        if what == "dates":
+            fix += f", or give {option('date_format')}"
+        elif self.wanted is None:
+            fix += ", or name the column in --categorical or --drop"
+        raise CellError(strays[0], f"should hold {what}, but has {stray}. {fix}.")
 
 
 def evident_mark(cells: Texts) -> str | None:
