@@ -155,10 +155,9 @@ def _unseen_r2(curve: Curve, validation: Scores, test: Scores | None) -> float:
         return validation.r2
     # A few test rows may have little spread of their own, so judge them by the folds' spread.
     ratio = test.mse / max(validation.mse, curve.rounding_mse)
-    test_r2 = 1 - (1 - validation.r2) * ratio
-    if test.rows >= 10:
-        test_r2 = min(test_r2, test.r2)
-    if ratio > (2 if test.rows >= 10 else 5) and test_r2 < HIGH_R2 - WIDE_GAP:
-        return test_r2
+    by_folds, few = 1 - (1 - validation.r2) * ratio, test.rows < 10 or math.isnan(test.r2)
+    if ratio > (5 if few else 2) and (by_folds if few else test.r2) < HIGH_R2 - WIDE_GAP:
+        return by_folds if few else test.r2
     share = test.rows / (validation.rows + test.rows)
-    return min(1 - (1 - validation.r2) * (1 - share + share * ratio), validation.r2 + WIDE_GAP / 2)
+    pooled = (1 - share) * validation.r2 + share * (by_folds if few else max(by_folds, test.r2))
+    return min(pooled, validation.r2 + WIDE_GAP / 2)

@@ -40,7 +40,9 @@ class Distinct:
     @cached_property
     def texts(self) -> Texts:
         spaced = pc.replace_substring_regex(self.written, r"[\s\p{Zs}\x00]{2,}|[\t\p{Zs}\x00]", " ")
-        return pc.utf8_lower(pc.utf8_trim_whitespace(spaced))
+        # Exports write ="007" or '007 to stop a spreadsheet from reformatting a number.
+        bare = pc.replace_substring_regex(spaced, r"""^="(.*)"$|^'(-?[\d.,]+)$""", r"\1\2")
+        return pc.utf8_lower(pc.utf8_trim_whitespace(bare))
 
     @cached_property
     def counts(self) -> Integers:
