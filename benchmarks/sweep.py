@@ -33,11 +33,8 @@ BLAS = ThreadpoolController()
 
 def simulate(rows, features, distribution):
     rng = np.random.default_rng(rows + features)
-    X = {
-        "uniform": partial(rng.uniform, -2, 2),
-        "normal": rng.normal,
-        "skewed": partial(rng.gamma, 4),
-    }[distribution](size=(rows, features))
+    draw = rng.normal if distribution == "normal" else partial(rng.uniform, -2, 2)
+    X = draw(size=(rows, features))
     signal = X @ rng.normal(size=features) + X[:, 0] * X[:, -1] + np.sin(X[:, 0])
     return X, signal + rng.normal(scale=0.5, size=rows)
 
@@ -119,7 +116,7 @@ def peak_megabytes(run):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--other", action="store_true", help="use four other shapes")
-    parser.add_argument("--features", choices=["uniform", "normal", "skewed"], default="uniform")
+    parser.add_argument("--features", choices=["uniform", "normal"], default="uniform")
     arguments = parser.parse_args()
     describe_machine("scikit-learn", "cvmatrix")
     print("| rows | features | degree | sweep | grid search | cvmatrix | when busy | memory |")

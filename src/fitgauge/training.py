@@ -115,4 +115,7 @@ class Training:
         survey, degree, top = self._survey, self.settings.degree, self.settings.max_degree
         if top is None:
             return search_degrees(survey, degree)
-        return trace_curve(survey, max(top, min(usual_degree(survey), top + _LOOK_AHEAD)))
+        traced = trace_curve(survey, top)
+        further = min(usual_degree(survey), top + _LOOK_AHEAD)
+        limit_may_bind = top - traced[0].best_degree < _LOOK_AHEAD and further > top
+        return trace_curve(survey, further) if limit_may_bind else traced

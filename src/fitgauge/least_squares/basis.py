@@ -41,7 +41,7 @@ class Basis:
 
     @property
     def block_rows(self) -> int:
-        return min(max(_BLOCK_CELLS // (len(self.terms) + 1), 1200), 50_000)
+        return min(max(_BLOCK_CELLS // (len(self.terms) + 1), 800), 50_000)
 
     def up_to(self, degree: int) -> "Basis":
         powers = slice(max(degree, 1))

@@ -22,7 +22,8 @@ from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import read_table
 from fitgauge.tables.table import Table
 
-_CHUNK_CELLS = 1 << 19
+_CHUNK_CELLS = 1 << 18
+_THREADED_CELLS = 1 << 22
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -118,7 +119,8 @@ class Model:
             span = slice(start, start + step)
             self.solution.predict(encode(span if rows is None else rows[span]), predictions[span])
 
-        list(map_in_order(fill_chunk, range(0, len(predictions), step)))
+        is_large = len(predictions) * len(self.solution.weights) > _THREADED_CELLS
+        list((map_in_order if is_large else map)(fill_chunk, range(0, len(predictions), step)))
         return predictions
 
     def to_dict(self) -> dict[str, object]:
