@@ -16,6 +16,8 @@ Parameters = ParamSpec("Parameters")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_KEPT_BYTES = 16 << 20
+
 
 class _SerialBlas:
     """Holds BLAS to one thread. Its own threads stall badly on a busy machine.
@@ -67,6 +69,9 @@ def map_in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> I
     if workers == 1:
         yield from map(function, items)
         return
+    # Once glibc has freed a block this large it keeps smaller ones for reuse. Otherwise each block
+    # of rows faults its pages in afresh, which can take a third of a pass.
+    np.empty(_KEPT_BYTES, dtype=np.uint8)
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:

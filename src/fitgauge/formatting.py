@@ -9,7 +9,9 @@ def show_r2(value: float, places: int = 2) -> str:
         return "undefined"
     if value <= -1000:
         return f"{value:.3g}" if value <= -1e6 else f"{value:.0f}"
-    while places < 8 and value < 1 - 1e-12 and round(value, places) >= 1:
+    if 0.9999995 <= value < 1 - 1e-12:
+        return ">0.999999"
+    while value < 1 - 1e-12 and round(value, places) >= 1:
         places += 1
     return f"{value:z.{places}f}"
 

@@ -123,7 +123,7 @@ def _right_degree(curve: Curve, evidence: Evidence, validation: Scores) -> Verdi
     scores = f"validation R² {show_r2(validation.r2)}"
     if test and not math.isnan(test.r2):
         scores += f", test R² {show_r2(test.r2)}"
-    unbeaten = f"No degree up to {highest} does materially better than {degree}"
+    unbeaten = f"Degree {degree} does about as well as any up to {highest}"
 
     if _unseen_r2(curve, validation, test) >= HIGH_R2:
         summary = f"{unbeaten}, and it predicts unseen rows well ({scores})."
