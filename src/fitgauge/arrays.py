@@ -74,6 +74,17 @@ def as_span(rows: Integers) -> Integers | slice:
     return slice(first, last + 1) if consecutive else rows
 
 
+def is_constant(values: Floats) -> bool:
+    return bool(values[0] == values[-1] and (values == values[0]).all())
+
+
+def is_sorted(values: Floats) -> bool:
+    """Rising or falling throughout. The first rows settle most cases."""
+    return any(
+        all((sign * np.diff(part) >= 0).all() for part in (values[:50], values)) for sign in (1, -1)
+    )
+
+
 def check_lengths(**lengths: int) -> None:
     if len(set(lengths.values())) > 1:
         found = " and ".join(f"{name} has {length:,}" for name, length in lengths.items())
@@ -93,7 +104,7 @@ def check_labels(first: Any, second: Any) -> None:
 
 
 def check_target_varies(target: Floats, name: str) -> None:
-    if target[0] == target[-1] and (target == target[0]).all():
+    if is_constant(target):
         raise FitgaugeError(
             f"The target {name} is constant: it is {target[0]:g} in {counted(len(target), 'row')}, "
             "so there is nothing to predict. Choose a target that varies, or bring more rows."

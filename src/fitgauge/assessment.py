@@ -14,8 +14,8 @@ from fitgauge.features.dataset import Dataset
 from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores, root_mean_square
 from fitgauge.model.polynomial import Model
-from fitgauge.notes import Note
 from fitgauge.report.results import Remedy, Report
+from fitgauge.splits.overlap import overlap_notes
 from fitgauge.splits.plan import split_rows
 from fitgauge.tables.column import Column
 from fitgauge.training import Training
@@ -38,7 +38,7 @@ class HeldOut:
         return Scores.from_rmse(root_mean_square(errors), self.dataset.target.values[self.rows])
 
 
-def assess(training: Training, model: Model, separate: Dataset | None, notes: list[Note]) -> Report:
+def assess(training: Training, model: Model, separate: Dataset | None) -> Report:
     dataset, split, settings = training.dataset, training.split, training.settings
     held_out = (
         HeldOut(separate, np.arange(len(separate))) if separate else HeldOut(dataset, split.test)
@@ -81,7 +81,7 @@ def assess(training: Training, model: Model, separate: Dataset | None, notes: li
             *split.notes,
             *dataset.notes,
             *training.notes,
-            *notes,
+            *((*separate.notes, *overlap_notes(dataset, separate)) if separate else ()),
             *test_notes,
             *cautions.about_terms(evidence, model),
             *cautions.about_search(evidence, remedy is not None, settings.max_degree is None),

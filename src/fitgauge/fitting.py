@@ -13,7 +13,6 @@ from fitgauge.features.dataset import Dataset, Roles, build_dataset, read_target
 from fitgauge.model.polynomial import Model
 from fitgauge.report.results import Report
 from fitgauge.settings import Settings
-from fitgauge.splits.overlap import overlap_notes
 from fitgauge.splits.plan import split_rows
 from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import read_table
@@ -80,16 +79,15 @@ def fit(
         order_by=_column_name(order_by, "order_by"),
     )
     check_labels(data, target)
-    wanted = [roles.target] if isinstance(roles.target, str) else roles.features or ()
+    named = isinstance(roles.target, str)
+    wanted = [roles.target] if named else roles.features or ()
     dataset = build_dataset(read_table(data, reading, wanted), roles, settings)
     check_target_varies(dataset.target.values, quoted(dataset.target.name))
 
     training = Training(dataset, split_rows(dataset, settings), settings, reading)
     model = training.model(training.degree)
-    if test is None:
-        return assess(training, model, None, [])
-    separate = _test_dataset(test, training, model, named=isinstance(roles.target, str))
-    return assess(training, model, separate, [*separate.notes, *overlap_notes(dataset, separate)])
+    separate = None if test is None else _test_dataset(test, training, model, named)
+    return assess(training, model, separate)
 
 
 def _column_name(value: Any, name: str) -> str | None:

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fitgauge.arrays import Floats, as_vector, check_finite, check_labels, check_lengths
+from fitgauge.arrays import (
+    Floats,
+    as_vector,
+    check_finite,
+    check_labels,
+    check_lengths,
+    is_constant,
+)
 from fitgauge.errors import FitgaugeError
 
 # Small enough to stay in cache, and for BLAS to leave its threads asleep.
@@ -71,12 +78,18 @@ def root_mean_square(values: Floats) -> float:
 
 def standard_deviation(values: Floats) -> float:
     # A constant's mean may round to something else, and its spread must be exactly zero.
-    if values[0] == values[-1] and (values == values[0]).all():
+    if is_constant(values):
         return 0.0
     mean = float(values.mean())
     spread = _root(_mean_square(values, mean), values, mean)
     # Far from zero the rounding of the mean would show, so measure from the mean and go again.
     return standard_deviation(values - mean) if spread < 1e-9 * abs(mean) else spread
+
+
+def correlation(a: Floats, b: Floats) -> float:
+    """Pearson's, or 0 if either does not vary."""
+    a, b = a - a.mean(), b - b.mean()
+    return float(a @ b / math.sqrt(a @ a) / math.sqrt(b @ b)) if a.any() and b.any() else 0.0
 
 
 def _checked_mse(y_predicted: Any, y_true: Any) -> tuple[float, Floats, Floats]:

@@ -41,7 +41,7 @@ class Training:
         """None where the rows are too few for any fold."""
         return self._traced[0]
 
-    @property
+    @cached_property
     def allowed_curve(self) -> Curve | None:
         """The curve without the degrees past `max_degree`, which only the verdict looks at."""
         curve, highest = self.curve, self.settings.max_degree

@@ -11,12 +11,13 @@ from itertools import product
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, is_sorted
 from fitgauge.errors import listed, option, quoted
 from fitgauge.features.dataset import Dataset
 from fitgauge.features.screening import name_words
 from fitgauge.least_squares.basis import unit_scale
 from fitgauge.least_squares.factor import solve_triangle, triangular_factor, without_dependent_terms
+from fitgauge.metrics import correlation
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
 
@@ -103,8 +104,7 @@ def _sum_or_product(columns: Sequence[Column], y: Floats) -> list[Column]:
 
 
 def _is_swept(group: Sequence[Column]) -> bool:
-    steps = np.diff(group[0].present())
-    return len(group) == 1 and bool((steps >= 0).all() or (steps <= 0).all())
+    return len(group) == 1 and is_sorted(group[0].present())
 
 
 def _is_named_after(group: Sequence[Column], target: str) -> bool:
@@ -163,8 +163,7 @@ def _regress(terms: Sequence[Floats], y: Floats) -> tuple[float, Floats]:
 
 
 def _left(x: Floats, y: Floats) -> float:
-    x, y = x - x.mean(), y - y.mean()
-    return float(1 - (x @ y / (x @ x)) * (x @ y / (y @ y)))
+    return 1 - correlation(x, y) ** 2
 
 
 def _ranks(values: Floats) -> Floats:

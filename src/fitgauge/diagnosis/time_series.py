@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fitgauge.arrays import Floats
+from fitgauge.arrays import Floats, is_sorted
 from fitgauge.errors import NO_SHUFFLE, option, quoted
 from fitgauge.features.dataset import Dataset
 from fitgauge.formatting import show_error, show_r2
-from fitgauge.metrics import Scores
+from fitgauge.metrics import Scores, correlation
 from fitgauge.model.polynomial import Model
 from fitgauge.notes import Note
 from fitgauge.splits.plan import Split
@@ -34,13 +34,13 @@ def find_clock(dataset: Dataset, model: Model) -> Column | None:
             continue
         if clock.kind == "date" or _runs_like_time(clock.values[known], times, counts.max()):
             means = np.bincount(inverse, y[known]) / counts
-            if _correlation(means[:-1], means[1:]) > max(0.3, 3 / math.sqrt(len(times))):
+            if correlation(means[:-1], means[1:]) > max(0.3, 3 / math.sqrt(len(times))):
                 return clock
 
     if len(y) < 2 * _FEWEST_TIMES:
         return None
     # Rows sorted by a measurement have like neighbours too, for a reason other than time.
-    in_order = [c.values for c in (dataset.target, *dataset.features) if _is_sorted(c.values)]
+    in_order = [c.values for c in (dataset.target, *dataset.features) if is_sorted(c.values)]
     steps = [np.abs(np.diff(values)) for values in in_order]
     counters = [
         bool(step[0] >= 1 and step[0] % 1 == 0 and (step == step[0]).all()) for step in steps
@@ -52,7 +52,7 @@ def find_clock(dataset: Dataset, model: Model) -> Column | None:
     errors = [y[r] - model.predict_rows(dataset.features, r) for r in (rows, rows + 1)]
     beyond_rounding = np.abs(errors[0]).mean() > 1e-9 * model.solution.spread
     needed = _WITH_COUNTER if any(counters) else _WITHOUT_CLOCK
-    if beyond_rounding and _correlation(*errors) > max(needed, 4 / math.sqrt(len(rows))):
+    if beyond_rounding and correlation(*errors) > max(needed, 4 / math.sqrt(len(rows))):
         return Column("", "number", np.arange(len(y), dtype=np.float64))
     return None
 
@@ -97,15 +97,4 @@ def about_forward_split(dataset: Dataset, split: Split) -> Iterator[Note]:
 def _runs_like_time(values: Floats, times: Floats, most_repeats: int) -> bool:
     """A number called time may be a duration. A clock runs in row order, or in even steps."""
     steps = np.diff(times)
-    return _is_sorted(values) or (most_repeats == 1 and bool(steps.max() < 1.5 * steps.min()))
-
-
-def _is_sorted(values: Floats) -> bool:
-    return any(
-        all((sign * np.diff(part) >= 0).all() for part in (values[:50], values)) for sign in (1, -1)
-    )
-
-
-def _correlation(a: Floats, b: Floats) -> float:
-    a, b = a - a.mean(), b - b.mean()
-    return float(a @ b / math.sqrt(a @ a) / math.sqrt(b @ b)) if a.any() and b.any() else 0.0
+    return is_sorted(values) or (most_repeats == 1 and bool(steps.max() < 1.5 * steps.min()))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fitgauge.arrays import Flags, Integers, check_lengths
+from fitgauge.arrays import Flags, Integers, check_lengths, is_constant
 from fitgauge.errors import NO_SHUFFLE, FitgaugeError, counted, listed, option, quoted
 from fitgauge.features.clocks import find_clocks
 from fitgauge.features.screening import (
@@ -102,7 +102,7 @@ def build_dataset(table: Table, roles: Roles, settings: Settings) -> Dataset:
         features=features,
         target=target,
         group=table.column(group, "category") if group else None,
-        order=_order_column(table, order) if order else None,
+        order=_order_column(table, order, columns) if order else None,
         clocks=() if order else find_clocks(table, columns, target.name),
         offered=tuple(offered),
         notes=tuple(notes),
@@ -178,12 +178,14 @@ def _offered(table: Table, roles: Roles, target: str | None, group: str | None) 
 
 def _typed(table: Table, names: list[str], categorical: list[str]) -> dict[str, Column]:
     kinds: dict[str, Kind | None] = {n: "category" if n in categorical else None for n in names}
+    typed = {}
     for name in filter(named_as_id, names):
         try:
-            table.column(name, kinds[name])
+            typed[name] = table.column(name, kinds[name])
         except FitgaugeError:  # Ids often mix digits and letters.
             kinds[name] = "category"
-    return table.columns(kinds)
+    typed |= table.columns({name: kind for name, kind in kinds.items() if name not in typed})
+    return {name: typed[name] for name in names}
 
 
 def _reason_to_set_aside(
@@ -196,20 +198,18 @@ def _reason_to_set_aside(
     informative = not settings.intercept or (
         len(values) < len(column.values) and not settings.textbook
     )
-    if not informative and values[0] == values[-1] and (values == values[0]).all():
+    if not informative and is_constant(values):
         return "constant_column"
     if insisted:
         return None
-    return (
-        "id_column"
-        if is_id(column, unnamed_first)
-        else "free_text"
-        if is_free_text(column)
-        else None
-    )
+    if is_id(column, unnamed_first):
+        return "id_column"
+    return "free_text" if is_free_text(column) else None
 
 
-def _order_column(table: Table, name: str) -> Column:
+def _order_column(table: Table, name: str, typed: dict[str, Column]) -> Column:
+    if name in typed and typed[name].kind != "category":
+        return typed[name]
     column = table.column(name)
     if column.kind == "category":
         with suppress(FitgaugeError):  # A data frame's categories may be numbers.

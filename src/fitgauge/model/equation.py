@@ -107,7 +107,7 @@ def _variable(basis: Basis, inputs: Sequence[Input], column: int) -> _Variable:
     variable = _Variable(name, item.low, item.high, item.kind)
     if basis.shear is not None and basis.shear[column].any():
         plain = replace(basis, shear=None)
-        parts = [replace(variable, origin=0).text]
+        parts = [variable.text]
         for earlier in np.flatnonzero(basis.shear[column]).tolist():
             weight = float(basis.shear[column, earlier])
             other = replace(_variable(plain, inputs, earlier), origin=0, unit=1).text

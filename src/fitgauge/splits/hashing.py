@@ -1,6 +1,6 @@
 """Hashes that give a row the same place in any chunk, on any machine."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,13 +20,13 @@ def hash_keys(keys: NDArray[Any], seed: int) -> Hashes:
     return _mix(hashes)
 
 
-def hash_rows(columns: Iterable[Floats]) -> Hashes:
-    hashes = None
+def hash_rows(columns: Sequence[Floats]) -> Hashes:
+    hashes = np.zeros(len(columns[0]), dtype=np.uint64)
     for values in columns:
         bits = (values + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
         bits[np.isnan(values)] = 1
-        hashes = _mix(bits if hashes is None else np.add(bits, hashes, out=bits))
-    assert hashes is not None
+        hashes += bits
+        _mix(hashes)
     return hashes
 
 

@@ -40,6 +40,7 @@ class Numbers:
     texts: Texts
     parts: dict[str, Texts]
     found: Flags
+    scientific: Flags
     with_point: Flags
     with_comma: Flags
     unit: str
@@ -53,11 +54,12 @@ class Numbers:
 
     def decimal_mark(self, guess: GuessMark) -> str | None:
         """None if these numbers are the same under either mark."""
-        digits = self.parts["digits"]
-        plain = self.found & flags(pc.equal(self.parts["exponent"], ""))
+        if evident := self.evident_mark:
+            return evident
+        digits, plain = self.parts["digits"], self.found & ~self.scientific
         unclear = plain & matches(digits, EITHER_WAY)
-        if self.evident_mark or not unclear.any():
-            return self.evident_mark
+        if not unclear.any():
+            return None
         example = digits[int(unclear.argmax())].as_py()
         # A program that writes 1.200 for its decimals would not also write 950.
         like_thousands = (unclear & matches(digits, ".*0")).any() and (plain & ~unclear).any()
@@ -70,8 +72,7 @@ class Numbers:
         )
 
     def values(self, mark: str) -> Floats:
-        digits = self.parts["digits"]
-        scientific = flags(pc.not_equal(self.parts["exponent"], ""))
+        digits, scientific = self.parts["digits"], self.scientific
         wrong = np.flatnonzero(self.found & ~(self.with_point if mark == "." else self.with_comma))
         if len(wrong):
             raise CellError(
@@ -117,5 +118,11 @@ def find_numbers(texts: Texts, counts: Integers) -> Numbers:
     usual = int((weights * money).argmax() if (weights * money).any() else weights.argmax())
     found &= (codes == usual) | ((codes == bare) & money[usual])
     return Numbers(
-        texts, parts, found, with_point, with_comma, "" if money[usual] else names[usual]
+        texts,
+        parts,
+        found,
+        scientific,
+        with_point,
+        with_comma,
+        "" if money[usual] else names[usual],
     )

@@ -186,7 +186,8 @@ class _Typing:
             return None
         # A sheet's real dates arrive as ISO text, among the typed ones.
         is_iso = np.isnan(days) & matches(texts, r"\d{4}-\d\d-\d\d.*")
-        days = np.where(is_iso, dates.find_dates(texts, None).days, days)
+        if is_iso.any():
+            days = np.where(is_iso, dates.find_dates(texts, None).days, days)
         if not self._prevails(~np.isnan(days)):
             return None
         self._require(~np.isnan(days), f"dates as {quoted(self.options.date_format)}")

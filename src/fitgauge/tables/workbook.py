@@ -11,6 +11,7 @@ from python_calamine import CalamineWorkbook
 
 from fitgauge.errors import FitgaugeError, listed, option, quoted
 from fitgauge.notes import Note
+from fitgauge.tables.categories import number_label
 from fitgauge.tables.cells import fold
 from fitgauge.tables.grid import build_table, header_notes, text_columns
 from fitgauge.tables.header import SAMPLE_ROWS, Header, Row, find_header, is_blank
@@ -67,7 +68,7 @@ def read_workbook(data: bytes, options: ReadOptions, wanted: frozenset[str]) -> 
     rows = [list(map(_as_text, row)) for row in sheet.cells[first:]]
     return build_table(
         text_columns(rows, len(sheet.head[0])),
-        None if sheet.header.row is None else list(map(_as_name, sheet.cells[sheet.header.row])),
+        None if sheet.header.row is None else sheet.head[sheet.header.row],
         lambda row: sheet.locate(first + row),
         options,
         notes,
@@ -120,7 +121,7 @@ def _load(book: CalamineWorkbook, name: str, wanted: frozenset[str]) -> _Sheet |
 
 def _as_name(cell: object) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return number_label(cell)
     if isinstance(cell, timedelta):
         return repr(cell.total_seconds() / 3600)
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
