@@ -30,10 +30,10 @@ from timing import describe_machine
 from xgboost import XGBRegressor
 
 import fitgauge as fg
-from fitgauge.relatives.estimators import fitted, recipe_of
-from fitgauge.relatives.families import dials_for
-from fitgauge.relatives.problem import Examples, Problem
-from fitgauge.settings import Settings
+from fitgauge.data.settings import Settings
+from fitgauge.families.estimators.inputs import Examples, Problem
+from fitgauge.families.estimators.inspection import fitted, recipe_of
+from fitgauge.families.estimators.known import hyperparameters_of
 
 MODELS = {
     "polynomial": make_pipeline(StandardScaler(), PolynomialFeatures(2), LinearRegression()),
@@ -71,7 +71,7 @@ def compare(model, X, y, clock):
     problem = Problem(Examples.of(X, y), Settings(test_size=0.2))
     recipe, folds = recipe_of(model, 0), problem.folds
     own = fitted(recipe, problem.train.X, problem.train.y)
-    dials = dials_for(recipe, own, problem)
+    dials = hyperparameters_of(recipe, own, problem)
     ladders = {dial.parameter: dial.values for dial in dials}
     diagnose = partial(fg.diagnose, model, X, y, folds=5, time_budget=None)
     report = diagnose()

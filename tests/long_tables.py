@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fitgauge import selection
 from fitgauge.tables import files, long_text, source
+from fitgauge.validation import choice as selection
 
 ROWS = 12_000
 

@@ -15,7 +15,8 @@ from helpers import EXAMPLE
 from long_tables import assert_same, drifting, small_pieces, write_forms
 
 import fitgauge as fg
-from fitgauge import cluster, training
+from fitgauge.runtime import cluster
+from fitgauge.validation import training
 
 # Dask's own background threads warn as they wind down.
 pytestmark = [

@@ -31,9 +31,9 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import fitgauge as fg
-from fitgauge.relatives import shortcuts, validator
-from fitgauge.relatives.problem import Examples, Problem
-from fitgauge.settings import Settings
+from fitgauge.data.settings import Settings
+from fitgauge.families.estimators import shortcuts, validator
+from fitgauge.families.estimators.inputs import Examples, Problem
 
 
 def wave(rng, rows=200, noise=0.3):

@@ -12,9 +12,9 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.preprocessing import PolynomialFeatures
 
 import fitgauge as fg
-from fitgauge.flexible.ladder import climb_flexible
-from fitgauge.flexible.search import Scope, search
-from fitgauge.least_squares.rows import HeldRows
+from fitgauge.families.flexible.family import climb_flexible
+from fitgauge.families.flexible.search import Scope, search
+from fitgauge.linalg.rows import HeldRows
 
 
 def prices(rng, rows=600):

@@ -21,12 +21,13 @@ from helpers import codes, message
 from long_tables import ROWS, assert_same, drifting, small_pieces, write_forms
 
 import fitgauge as fg
-from fitgauge import spool, training
 from fitgauge.arrays import evenly_spread
-from fitgauge.splits import long_cut
+from fitgauge.data.splits import exact_cut as long_cut
+from fitgauge.runtime import spool
 from fitgauge.tables import long_text
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.reader import read_pieces
+from fitgauge.validation import training
 
 
 @pytest.fixture(autouse=True)
@@ -180,7 +181,7 @@ def test_folder_names_give_columns(rng, tmp_path):
 
 def test_memory_does_not_grow_with_the_rows(rng, tmp_path, monkeypatch):
     # With threads, the peak would depend on how their steps happen to overlap.
-    monkeypatch.setattr("fitgauge.execution.cores", lambda: 1)
+    monkeypatch.setattr("fitgauge.runtime.threads.cores", lambda: 1)
     monkeypatch.setattr(long_cut, "_MOST_RANKS", 5000)
 
     def peak(rows):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import fitgauge as fg
-from fitgauge.output import check_output, replacing
+from fitgauge.runtime.outputs import check_output, replacing
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -30,7 +30,7 @@ def test_a_failed_write_leaves_the_file_and_no_draft(write, error, seen):
 def test_a_killed_process_leaves_the_file(write):
     path = write("old")
     script = (
-        "import os, sys; from fitgauge.output import replacing\n"
+        "import os, sys; from fitgauge.runtime.outputs import replacing\n"
         "with replacing(sys.argv[1]) as stream: stream.write(b'new'); stream.flush(); os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", script, path], timeout=60).returncode == 9

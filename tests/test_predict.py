@@ -15,7 +15,7 @@ from simulated import case
 from typer.testing import CliRunner
 
 import fitgauge as fg
-from fitgauge import predicting
+from fitgauge.api import predicting
 from fitgauge.cli import app
 
 

@@ -14,7 +14,7 @@ from helpers import EXAMPLE
 
 import fitgauge as fg
 from fitgauge import metrics
-from fitgauge.diagnosis import verdict
+from fitgauge.verdict import kinds as verdict
 
 SOURCE = ROOT / "src" / "fitgauge"
 MODULES = {

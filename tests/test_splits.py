@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fitgauge as fg
-from fitgauge.features.dataset import Dataset
-from fitgauge.settings import Settings
-from fitgauge.splits.plan import split_rows
+from fitgauge.data.dataset import Dataset
+from fitgauge.data.settings import Settings
+from fitgauge.data.splits.split import split_rows
 from fitgauge.tables.column import Column
 
 

@@ -12,8 +12,9 @@ from sklearn.preprocessing import PolynomialFeatures
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import fitgauge as fg
-from fitgauge import execution
-from fitgauge.least_squares import ladder, rows
+from fitgauge.linalg import rows
+from fitgauge.linalg import sweep as ladder
+from fitgauge.runtime import threads as execution
 
 
 def shuffled(y, folds=5, seed=0):

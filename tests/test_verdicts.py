@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 
 import fitgauge as fg
-from fitgauge import progress
-from fitgauge.diagnosis import trees
-from fitgauge.diagnosis.evidence import Evidence, Rival, measure_gain
-from fitgauge.diagnosis.intervals import with_intervals
-from fitgauge.diagnosis.judge import judge
-from fitgauge.diagnosis.remarks import about_outsider
-from fitgauge.diagnosis.structure import has_structure
+from fitgauge.runtime import progress
+from fitgauge.validation.score_intervals import with_intervals
+from fitgauge.validation.structure import has_structure
+from fitgauge.verdict import trees
+from fitgauge.verdict.evidence import Evidence, Rival, measure_gain
+from fitgauge.verdict.remarks import about_outsider
+from fitgauge.verdict.rules import judge
 
 
 def evidence(train_mse, **rivals):

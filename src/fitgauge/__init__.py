@@ -4,24 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fitgauge.checking import check
-    from fitgauge.curve import Curve
-    from fitgauge.diagnosing import diagnose
-    from fitgauge.diagnosis.verdict import Verdict, diagnose_scores
+    from fitgauge.api.checking import check
+    from fitgauge.api.diagnosing import diagnose
+    from fitgauge.api.estimator import PolynomialRegressor
+    from fitgauge.api.fitting import fit
+    from fitgauge.api.predicting import Predictions, predict, predict_file
+    from fitgauge.api.sweeping import sweep
+    from fitgauge.data.splits.shuffled import train_test_split
     from fitgauge.errors import FitgaugeError
-    from fitgauge.estimator import PolynomialRegressor
-    from fitgauge.fitting import fit
-    from fitgauge.learning import LearningCurve
     from fitgauge.metrics import Scores, mse, rmse, rsq
     from fitgauge.model.file import load
-    from fitgauge.model.polynomial import Model
+    from fitgauge.model.model import Model
     from fitgauge.notes import Note
-    from fitgauge.predicting import Predictions, predict, predict_file
     from fitgauge.report.complexity import ComplexityCurve
     from fitgauge.report.results import Remedy, Report
     from fitgauge.report.sample import RowSample
-    from fitgauge.splits.shuffled import train_test_split
-    from fitgauge.sweeping import sweep
+    from fitgauge.validation.curve import Curve
+    from fitgauge.validation.learning import LearningCurve
+    from fitgauge.verdict.kinds import Verdict, diagnose_scores
 
 __version__ = "0.2.0"
 
@@ -55,24 +55,24 @@ __all__ = [
 
 # Each name is imported on first use, so that nobody waits for a library they do not need.
 _MODULES = {
-    "checking": ("check",),
-    "curve": ("Curve",),
-    "diagnosing": ("diagnose",),
-    "diagnosis.verdict": ("Verdict", "diagnose_scores"),
+    "api.checking": ("check",),
+    "validation.curve": ("Curve",),
+    "api.diagnosing": ("diagnose",),
+    "verdict.kinds": ("Verdict", "diagnose_scores"),
     "errors": ("FitgaugeError",),
-    "estimator": ("PolynomialRegressor",),
-    "fitting": ("fit",),
-    "learning": ("LearningCurve",),
+    "api.estimator": ("PolynomialRegressor",),
+    "api.fitting": ("fit",),
+    "validation.learning": ("LearningCurve",),
     "metrics": ("Scores", "mse", "rmse", "rsq"),
     "model.file": ("load",),
-    "model.polynomial": ("Model",),
+    "model.model": ("Model",),
     "notes": ("Note",),
-    "predicting": ("Predictions", "predict", "predict_file"),
+    "api.predicting": ("Predictions", "predict", "predict_file"),
     "report.complexity": ("ComplexityCurve",),
     "report.results": ("Remedy", "Report"),
     "report.sample": ("RowSample",),
-    "splits.shuffled": ("train_test_split",),
-    "sweeping": ("sweep",),
+    "data.splits.shuffled": ("train_test_split",),
+    "api.sweeping": ("sweep",),
 }
 
 

@@ -44,6 +44,34 @@ class Scores:
         return cls(rows, error * error, error, 1 - ratio * ratio)
 
 
+@dataclass(frozen=True)
+class Stats:
+    """Of values that come in chunks. Roots are kept instead of squares, which could overflow."""
+
+    rows: int = 0
+    mean: float = 0.0
+    spread: float = 0.0
+
+    @classmethod
+    def of(cls, values: Floats) -> "Stats":
+        if not len(values):
+            return cls()
+        spread = standard_deviation(values)
+        return cls(len(values), float(values.mean() if spread else values[0]), spread)
+
+    def merge(self, later: "Stats") -> "Stats":
+        if not (self.rows and later.rows):
+            return self if self.rows else later
+        rows, step = self.rows + later.rows, later.mean - self.mean
+        first, second = math.sqrt(self.rows / rows), math.sqrt(later.rows / rows)
+        spread = math.hypot(first * self.spread, second * later.spread, first * second * step)
+        return Stats(rows, self.mean + step * later.rows / rows, spread)
+
+    @property
+    def root_mean_square(self) -> float:
+        return math.hypot(self.mean, self.spread)
+
+
 def mse(y_predicted: Any, y_true: Any) -> float:
     """Mean squared error. The prediction comes first, unlike in scikit-learn.
 

@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 import fitgauge
-from fitgauge.cli import options
-from fitgauge.cli.options import COLUMNS, flag
+from fitgauge.cli import flags
+from fitgauge.cli.flags import COLUMNS, flag
 from fitgauge.cli.output import finish, plain_errors, verdict_kinds
-from fitgauge.output import check_output
+from fitgauge.runtime.outputs import check_output
 
 _SCORES = "Without a table"
 
@@ -33,15 +33,15 @@ def check(
     ] = None,
     train_r2: Annotated[float | None, flag(_SCORES, "R2", "The score on training rows.")] = None,
     test_r2: Annotated[float | None, flag(_SCORES, "R2", "The score on test rows.")] = None,
-    missing: options.Missing = None,
-    decimal: options.Decimal = None,
-    date_format: options.DateFormat = None,
-    separator: options.Separator = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    as_json: options.AsJson = False,
-    page: options.ReportFile = None,
-    fail_on: options.FailOn = None,
+    missing: flags.Missing = None,
+    decimal: flags.Decimal = None,
+    date_format: flags.DateFormat = None,
+    separator: flags.Separator = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    as_json: flags.AsJson = False,
+    page: flags.ReportFile = None,
+    fail_on: flags.FailOn = None,
 ) -> None:
     """Judge a model from any framework by its predictions, or by two scores."""
     with plain_errors():

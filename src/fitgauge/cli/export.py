@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from fitgauge.cli.options import OUTPUT, flag
+from fitgauge.cli.flags import OUTPUT, flag
 from fitgauge.cli.output import plain_errors, printing
 from fitgauge.errors import FitgaugeError, printable
-from fitgauge.output import replacing
+from fitgauge.runtime.outputs import replacing
 
 
 def export(

@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 import fitgauge
-from fitgauge.cli import options
-from fitgauge.cli.options import COLUMNS, MODEL, OUTPUT, SPLIT, flag
+from fitgauge.cli import flags
+from fitgauge.cli.flags import COLUMNS, MODEL, OUTPUT, SPLIT, flag
 from fitgauge.cli.output import finish, plain_errors, verdict_kinds
 from fitgauge.errors import FitgaugeError, quoted
-from fitgauge.output import check_output
+from fitgauge.runtime.outputs import check_output
 
 
 def fit(
@@ -54,19 +54,19 @@ def fit(
     scheduler: Annotated[
         str | None, flag("Cluster", "ADDRESS", "Work on this Dask cluster; local starts one.")
     ] = None,
-    missing: options.Missing = None,
-    decimal: options.Decimal = None,
-    date_format: options.DateFormat = None,
-    separator: options.Separator = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    as_json: options.AsJson = False,
-    page: options.ReportFile = None,
+    missing: flags.Missing = None,
+    decimal: flags.Decimal = None,
+    date_format: flags.DateFormat = None,
+    separator: flags.Separator = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    as_json: flags.AsJson = False,
+    page: flags.ReportFile = None,
     save: Annotated[
         str | None, flag(OUTPUT, "FILE.json", "Save the model, for predict and export.")
     ] = None,
-    full: options.Full = False,
-    fail_on: options.FailOn = None,
+    full: flags.Full = False,
+    fail_on: flags.FailOn = None,
 ) -> None:
     """Choose a model, or judge your degree, and say whether it overfits or underfits."""
     with plain_errors():

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import typer
 
 import fitgauge
-from fitgauge.diagnosis.verdict import KINDS
 from fitgauge.errors import FitgaugeError, listed, printable, quoted
+from fitgauge.verdict.kinds import KINDS
 
 _ASCII = str.maketrans({"²": "2", "━": "=", "›": ">", "←": "<"})
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from fitgauge.cli import options
-from fitgauge.cli.options import OUTPUT, flag
+from fitgauge.cli import flags
+from fitgauge.cli.flags import OUTPUT, flag
 from fitgauge.cli.output import plain_errors, printing
 from fitgauge.errors import printable
 
@@ -23,15 +23,15 @@ def predict(
         float | None, flag(OUTPUT, "LEVEL", "Add lower and upper bounds, as in 0.95.")
     ] = None,
     prefix: Annotated[str, flag(OUTPUT, "TEXT", "Start the added columns' names with this.")] = "",
-    missing: options.Missing = None,
-    decimal: options.Decimal = None,
-    date_format: options.DateFormat = None,
-    separator: options.Separator = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    missing: flags.Missing = None,
+    decimal: flags.Decimal = None,
+    date_format: flags.DateFormat = None,
+    separator: flags.Separator = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
 ) -> None:
     """Add a saved model's predictions to a table, and flag rows outside the training range."""
-    from fitgauge.predicting import predict_file
+    from fitgauge.api.predicting import predict_file
 
     with plain_errors(), printing():
         notes = predict_file(

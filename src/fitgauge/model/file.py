@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from fitgauge.errors import FitgaugeError, quoted
-from fitgauge.execution import numerics
-from fitgauge.model.fields import Field, FieldError
-from fitgauge.model.polynomial import Model
-from fitgauge.model.schema import Document, read_model, write_model
-from fitgauge.output import replacing
+from fitgauge.model.document import read_model, write_model
+from fitgauge.model.model import Model
+from fitgauge.predictor.fields import Document, Field, FieldError
+from fitgauge.runtime.outputs import replacing
+from fitgauge.runtime.threads import numerics
 
 FORMAT = "fitgauge model"
 VERSION = 1

@@ -8,11 +8,11 @@ import numpy as np
 
 from fitgauge.arrays import Flags, Floats
 from fitgauge.errors import FitgaugeError
-from fitgauge.flexible.axes import learn_axes, skewness
-from fitgauge.flexible.basis import FlexibleBasis
-from fitgauge.flexible.ladder import FlexibleSolution
-from fitgauge.flexible.target import TargetScale
-from fitgauge.least_squares.solution import Solution
+from fitgauge.families.flexible.axes import learn_axes, skewness
+from fitgauge.families.flexible.chebyshev import FlexibleBasis
+from fitgauge.families.flexible.family import FlexibleSolution
+from fitgauge.families.flexible.target import TargetScale
+from fitgauge.linalg.solution import Solution
 from fitgauge.metrics import root_mean_square
 
 # With fewer held-out errors, their own quantiles are less sure than the normal distribution's.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias
 
-from fitgauge.curve import Curve
+from fitgauge.validation.curve import Curve
 
 Mark: TypeAlias = Literal["yours", "chosen", "remedy"]
 

@@ -7,9 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from fitgauge.errors import printable
-from fitgauge.execution import numerics
 from fitgauge.formatting import show_r2
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
 from fitgauge.report.charts.chart import Chart
 from fitgauge.report.charts.columns import MOST_POINTS
 from fitgauge.report.charts.drawing import draw, own_style
@@ -19,6 +18,7 @@ from fitgauge.report.page_equation import equation_of, model_name
 from fitgauge.report.results import Report
 from fitgauge.report.shortening import shortened
 from fitgauge.report.tabulation import WARNINGS, curve_rows, score_intervals, score_rows
+from fitgauge.runtime.threads import numerics
 
 # Notes on how the rows were read, altered and split, as opposed to how to read the scores.
 _DATA_NOTES = frozenset(

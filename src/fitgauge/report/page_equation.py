@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from fitgauge.errors import counted, printable
-from fitgauge.model.equation import Statement
-from fitgauge.model.polynomial import Model
+from fitgauge.families.polynomial.equation import Statement
+from fitgauge.model.model import Model
 from fitgauge.report.shortening import shortened
 
 _LINE_CHARACTERS = 3000

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fitgauge.diagnosis.evidence import Evidence
-from fitgauge.diagnosis.verdict import Verdict
 from fitgauge.formatting import show_error, show_r2
-from fitgauge.learning import LearningCurve
 from fitgauge.metrics import Scores
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
 from fitgauge.notes import Note
-from fitgauge.output import replacing
 from fitgauge.report.complexity import ComplexityCurve
 from fitgauge.report.sample import RowSample
 from fitgauge.report.terminal import layout
+from fitgauge.runtime.outputs import replacing
+from fitgauge.validation.learning import LearningCurve
+from fitgauge.verdict.evidence import Evidence
+from fitgauge.verdict.kinds import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from fitgauge.errors import printable
 from fitgauge.formatting import show_error
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
 from fitgauge.report.complexity import ComplexityCurve
 from fitgauge.report.tabulation import WARNINGS, curve_rows, score_intervals, score_rows
 

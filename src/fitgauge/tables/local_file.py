@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from fitgauge.errors import FitgaugeError, quoted
-from fitgauge.spool import temporary_disk, write_all
+from fitgauge.runtime.spool import temporary_disk, write_all
 
 
 @dataclass(frozen=True)

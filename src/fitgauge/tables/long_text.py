@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitgauge.progress import Progress
+from fitgauge.runtime.progress import Progress
 from fitgauge.tables.delimited import Layout, find_layout
 from fitgauge.tables.encodings import as_utf8
 from fitgauge.tables.limits import MAX_LINE_BYTES, with_short_lines

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from fitgauge.errors import FitgaugeError, listed, quoted
-from fitgauge.parquet_files import is_parquet
+from fitgauge.runtime.parquet_files import is_parquet
 from fitgauge.tables.frames import from_arrow
 from fitgauge.tables.limits import check_columns
 from fitgauge.tables.local_file import LocalFile

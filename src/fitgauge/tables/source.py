@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fitgauge.execution import map_in_order
+from fitgauge.runtime.threads import map_in_order
 from fitgauge.tables.table import Table
 
 _SAMPLE_CELLS = 1 << 22

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fitgauge.errors import FitgaugeError, counted, quoted
-from fitgauge.execution import map_in_order
 from fitgauge.notes import Note
+from fitgauge.runtime.threads import map_in_order
 from fitgauge.tables.cells import Texts, is_value
 from fitgauge.tables.dialect import records
 from fitgauge.tables.grid import comment_note, comment_rows

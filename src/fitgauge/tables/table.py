@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from fitgauge.errors import FitgaugeError, listed, option, quoted
-from fitgauge.execution import map_in_order
 from fitgauge.notes import Note
+from fitgauge.runtime.threads import map_in_order
 from fitgauge.tables.cell_types import type_cells
 from fitgauge.tables.cells import fold
 from fitgauge.tables.column import CellError, Column, Kind, Style

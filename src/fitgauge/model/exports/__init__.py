@@ -1,11 +1,11 @@
 """The model in other languages: one expression tree, written out in each."""
 
 from fitgauge.errors import FitgaugeError, listed, quoted
-from fitgauge.execution import numerics
 from fitgauge.model.exports.excel import write_excel
 from fitgauge.model.exports.python import write_python
 from fitgauge.model.exports.sql import write_sql
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
+from fitgauge.runtime.threads import numerics
 
 _WRITERS = {"python": write_python, "sql": write_sql, "excel": write_excel}
 

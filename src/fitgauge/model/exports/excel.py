@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from string import ascii_uppercase
 
 from fitgauge.errors import FitgaugeError, counted, option, printable, quoted
-from fitgauge.model.exports import tree
-from fitgauge.model.exports.arithmetic import model_tree
-from fitgauge.model.exports.tree import Node
 from fitgauge.model.exports.writer import PRODUCT, SUM, Text, Writer
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
+from fitgauge.predictor import expression
+from fitgauge.predictor.expression import Node
+from fitgauge.predictor.horner import model_tree
 
 MOST_CHARACTERS = 8192
 _LONGEST_TEXT = 255
@@ -65,7 +65,7 @@ class _Excel(Writer):
         """Excel reads 15 digits."""
         return f"{value:.15G}"
 
-    def offsets(self, node: tree.Scaled) -> list[float]:
+    def offsets(self, node: expression.Scaled) -> list[float]:
         """In two parts, where 15 digits are too few for an origin far from zero."""
         written = float(self.number(node.origin))
         if written != node.origin and any(low <= written <= high for low, high in self._far):
@@ -103,10 +103,10 @@ class _Excel(Writer):
         factors = "1" if same else _array(map(self.write, by_text.values()))
         return f"SUMPRODUCT(EXACT({text},{_array(map(_text, by_text))})*{factors})"
 
-    def held(self, node: tree.Held) -> Text:
+    def held(self, node: expression.Held) -> Text:
         return Text(f"MEDIAN({','.join(map(self.write, (node.low, node.value, node.high)))})")
 
-    def waves(self, node: tree.Waves) -> Text:
+    def waves(self, node: expression.Waves) -> Text:
         if len(node.weights) == 1:
             return super().waves(node)
         multiples, weights = map(str, node.weights), map(self.write, node.weights.values())

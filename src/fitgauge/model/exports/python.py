@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from fitgauge.model.exports import tree
-from fitgauge.model.exports.arithmetic import model_tree
-from fitgauge.model.exports.tree import Node
 from fitgauge.model.exports.writer import Text, Writer
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
+from fitgauge.predictor import expression
+from fitgauge.predictor.expression import Node
+from fitgauge.predictor.horner import model_tree
 from fitgauge.tables.categories import ANSWERS, CODE
 from fitgauge.tables.cells import MISSING
 
@@ -70,7 +70,7 @@ _READERS = {"number": "_number", "date": "_days", "category": "_category"}
 def write_python(model: Model) -> str:
     writer = _Python(model)
     root = model_tree(model)
-    result = writer.write(tree.Named("y", root) if isinstance(root, tree.Sum) else root)
+    result = writer.write(expression.Named("y", root) if isinstance(root, expression.Sum) else root)
     kinds = {model.encoding.kinds[column] for column in writer.variables}
     helpers = {
         "number": _NUMBER.format(markers=writer.number_markers),
@@ -130,12 +130,12 @@ class _Python(Writer):
         entries = ", ".join(f"{key!a}: {self.write(weight)}" for key, weight in weights.items())
         return f"{{{entries}}}.get({self.cell(column).code}, 0.0)"
 
-    def held(self, node: tree.Held) -> Text:
+    def held(self, node: expression.Held) -> Text:
         value, low, high = map(self.write, (node.value, node.low, node.high))
         return Text(f"min(max({value}, {low}), {high})")
 
-    def named(self, node: tree.Named) -> Text:
-        if isinstance(node.value, tree.Cell):
+    def named(self, node: expression.Named) -> Text:
+        if isinstance(node.value, expression.Cell):
             return self.cell(node.value.column)
         # Written first, since it may add the lines that it needs.
         lines = self._assigned(node.name, node.value)
@@ -144,9 +144,9 @@ class _Python(Writer):
 
     def complete(self, gaps: str, value: Node) -> str:
         self.lines += [f"if {gaps}:", "    return math.nan"]
-        return self.write(tree.Named("y", value))
+        return self.write(expression.Named("y", value))
 
     def _assigned(self, name: str, value: Node) -> list[str]:
         """A sum takes a line for each part."""
-        first, *rest = value.parts if isinstance(value, tree.Sum) else [value]
+        first, *rest = value.parts if isinstance(value, expression.Sum) else [value]
         return [f"{name} = {self.write(first)}", *(f"{name} += {self.write(p)}" for p in rest)]

@@ -4,11 +4,11 @@ import string
 from collections.abc import Iterable, Mapping
 
 from fitgauge.errors import FitgaugeError, quoted
-from fitgauge.model.exports import tree
-from fitgauge.model.exports.arithmetic import model_tree
-from fitgauge.model.exports.tree import Node
 from fitgauge.model.exports.writer import PRODUCT, Text, Writer
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
+from fitgauge.predictor import expression
+from fitgauge.predictor.expression import Node
+from fitgauge.predictor.horner import model_tree
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 # Days since 1970 from ISO text, since databases share no date function. The year starts in
@@ -58,17 +58,19 @@ class _Sql(Writer):
         )
         return f"CASE {' '.join(cases)} ELSE 0 END"
 
-    def held(self, node: tree.Held) -> Text:
+    def held(self, node: expression.Held) -> Text:
         """SQLite lacks LEAST and GREATEST, and DuckDB their other names."""
         value, low, high = map(self.write, (node.value, node.low, node.high))
-        if isinstance(node.value, tree.Named) and isinstance(node.value.value, tree.Filled):
+        if isinstance(node.value, expression.Named) and isinstance(
+            node.value.value, expression.Filled
+        ):
             return Text(
                 f"CASE WHEN {value} < {low} THEN {low} WHEN {value} > {high} THEN {high} "
                 f"ELSE {value} END"
             )
         # The sum of the terms is long, and this repeats it only twice. An input, though, may be
         # so far out that the difference would lose digits.
-        below, above = (tree.Scaled(node.value, end, 1) for end in (node.low, node.high))
+        below, above = (expression.Scaled(node.value, end, 1) for end in (node.low, node.high))
         middle = self.write(node.low + node.high)
         return Text(
             f"(ABS({self.write(below)}) - ABS({self.write(above)}) + {middle}) / 2", PRODUCT

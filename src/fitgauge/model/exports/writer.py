@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fitgauge.errors import FitgaugeError
-from fitgauge.model.exports import tree
-from fitgauge.model.exports.tree import Node
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
+from fitgauge.predictor import expression
+from fitgauge.predictor.expression import Node
 from fitgauge.tables.categories import ANSWERS, gap_keys
 
 # A sum is a chain as deep as it is long, and SQL and Python limit depth. So it goes in groups.
@@ -42,30 +42,30 @@ class Writer(ABC):
 
     def _text(self, node: Node) -> Text:
         match node:
-            case tree.Cell(column):
+            case expression.Cell(column):
                 return self.cell(column)
-            case tree.Filled(column, fill):
+            case expression.Filled(column, fill):
                 return Text(self.filled(column, self.write(fill)))
-            case tree.Gap(column):
+            case expression.Gap(column):
                 return Text(self.gap(column))
-            case tree.Levels(column, weights):
+            case expression.Levels(column, weights):
                 return Text(self.levels(column, weights))
-            case tree.Scaled():
+            case expression.Scaled():
                 return self.scaled(node)
-            case tree.Held():
+            case expression.Held():
                 return self.held(node)
-            case tree.Call(function, value):
+            case expression.Call(function, value):
                 return self.call(function, value)
-            case tree.Waves():
+            case expression.Waves():
                 return self.waves(node)
-            case tree.Sum(parts):
+            case expression.Sum(parts):
                 return self.added([self.write(part, PRODUCT) for part in parts])
-            case tree.Product(parts):
+            case expression.Product(parts):
                 return Text(self.times.join(self.write(part, PRODUCT) for part in parts), PRODUCT)
-            case tree.Named():
+            case expression.Named():
                 return self.named(node)
-            case tree.Complete(value, gaps):
-                return Text(self.complete(self.write(tree.Sum(gaps)), value))
+            case expression.Complete(value, gaps):
+                return Text(self.complete(self.write(expression.Sum(gaps)), value))
         if not math.isfinite(node):
             raise FitgaugeError(
                 "The model has numbers too large to write out. Express the columns in other units."
@@ -79,7 +79,7 @@ class Writer(ABC):
         signed = (self.minus + p[1:] if p[0] == "-" else self.plus + p for p in parts[1:])
         return Text(parts[0] + "".join(signed), SUM)
 
-    def scaled(self, node: tree.Scaled) -> Text:
+    def scaled(self, node: expression.Scaled) -> Text:
         value = node.value
         if offsets := self.offsets(node):
             parts = [self.write(value), *(self.write(-offset) for offset in offsets)]
@@ -88,13 +88,13 @@ class Writer(ABC):
             return Text(f"({self.added(parts).code}){self.times}{self.write(node.scale)}", PRODUCT)
         if node.scale == 1:
             return Text(self.write(value, PRODUCT), PRODUCT)
-        return self._text(tree.Product((value, node.scale)))
+        return self._text(expression.Product((value, node.scale)))
 
-    def offsets(self, node: tree.Scaled) -> list[float]:
+    def offsets(self, node: expression.Scaled) -> list[float]:
         """The numbers to subtract, which add up to the origin."""
         return [node.origin] if node.origin else []
 
-    def waves(self, node: tree.Waves) -> Text:
+    def waves(self, node: expression.Waves) -> Text:
         angle = self.write(node.angle, PRODUCT)
         parts = [
             f"{self.write(weight)}{self.times}" * (weight != 1)
@@ -111,7 +111,7 @@ class Writer(ABC):
     def function(self, name: str) -> str:
         return name.upper()
 
-    def named(self, node: tree.Named) -> Text:
+    def named(self, node: expression.Named) -> Text:
         return self._text(node.value)
 
     def gap_keys(self, column: str) -> list[str]:
@@ -142,7 +142,7 @@ class Writer(ABC):
     def levels(self, column: str, weights: Mapping[str, float]) -> str: ...
 
     @abstractmethod
-    def held(self, node: tree.Held) -> Text: ...
+    def held(self, node: expression.Held) -> Text: ...
 
     @abstractmethod
     def complete(self, gaps: str, value: Node) -> str: ...

@@ -7,7 +7,7 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.metrics import root_mean_square, standard_deviation
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
 from fitgauge.report.charts.axis import named_axis, number_axis
 from fitgauge.report.charts.chart import Chart, Layer, bars
 from fitgauge.report.charts.columns import (

@@ -7,7 +7,7 @@ import numpy as np
 
 from fitgauge.arrays import Floats
 from fitgauge.errors import FitgaugeError, counted
-from fitgauge.model.polynomial import Model
+from fitgauge.model.model import Model
 from fitgauge.report.charts.axis import bulk, named_axis, number_axis
 from fitgauge.report.charts.chart import Chart, Layer, Role, bars
 from fitgauge.report.charts.columns import (

@@ -1,12 +1,12 @@
 """Which charts a report has, and in what order."""
 
-from fitgauge.execution import numerics
 from fitgauge.report.charts.chart import Chart
 from fitgauge.report.charts.effects import effect_charts
-from fitgauge.report.charts.errors import complexity_chart, learning_chart
+from fitgauge.report.charts.error_curves import complexity_chart, learning_chart
 from fitgauge.report.charts.fitted import fit_chart
 from fitgauge.report.charts.residuals import residual_charts
 from fitgauge.report.results import Report
+from fitgauge.runtime.threads import numerics
 
 
 @numerics

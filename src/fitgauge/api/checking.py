@@ -1,0 +1,188 @@
+"""`check`: the verdict on a model from any framework, from its predictions or from two scores."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fitgauge.api.references import weigh_predictions
+from fitgauge.data.dataset import Dataset
+from fitgauge.data.predictions.labels import TEST, TRAIN, VALIDATION, read_sides
+from fitgauge.data.predictions.prediction_table import (
+    choose_features,
+    find_roles,
+    read_predictions,
+    without_echoes,
+)
+from fitgauge.data.predictions.side import Side
+from fitgauge.data.schema import from_head
+from fitgauge.errors import FitgaugeError, listed, option, quoted
+from fitgauge.metrics import Scores, rounding_mse
+from fitgauge.notes import Note
+from fitgauge.report.command import reproduction
+from fitgauge.report.results import Report
+from fitgauge.report.sample import RowSample, pick_rows
+from fitgauge.runtime.outputs import local_paths
+from fitgauge.runtime.threads import numerics
+from fitgauge.tables.options import ReadOptions, as_names
+from fitgauge.tables.reader import open_source
+from fitgauge.validation.score_intervals import with_intervals
+from fitgauge.verdict.evidence import Evidence
+from fitgauge.verdict.kinds import Verdict, diagnose_scores
+from fitgauge.verdict.remarks import about_outsider, about_r2, about_relatives
+from fitgauge.verdict.rules import judge
+from fitgauge.verdict.warnings.leaks import find_leaks
+
+_TOO_GOOD = Note(
+    "leak",
+    "Every test prediction is exactly the actual value. Check that it is no copy, and "
+    "that the model never saw these rows.",
+)
+
+
+@numerics
+def check(
+    data: Any = None,
+    *,
+    actual: str = "actual",
+    predicted: str = "predicted",
+    split: str = "split",
+    features: str | Iterable[str] | None = None,
+    drop: str | Iterable[str] | None = None,
+    train_label: str | Iterable[str] | None = None,
+    test_label: str | Iterable[str] | None = None,
+    train_r2: float | None = None,
+    test_r2: float | None = None,
+    missing: str | float | Iterable[str | float] | None = None,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    separator: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Report:
+    """Judge a model by a table of its predictions, or by `train_r2` and `test_r2` alone.
+
+    `actual`, `predicted` and `split` name the table's columns; `split` marks each row train or
+    test. Any other columns are taken for the model's features, and let reference models look for
+    what it missed. docs/diagnose.md describes every option.
+    """
+    command = reproduction(check, locals())
+    if data is None and train_r2 is not None and test_r2 is not None:
+        return replace(_from_scores(train_r2, test_r2), command=command)
+    if data is None or train_r2 is not None or test_r2 is not None:
+        raise FitgaugeError(
+            f"Give either a table of predictions, or both {option('train_r2')} and "
+            f"{option('test_r2')}."
+        )
+    if not all(isinstance(name, str) for name in (actual, predicted, split)):
+        raise FitgaugeError(
+            "actual, predicted and split must be columns' names. To pass arrays, make a table of "
+            "them: check({'actual': ..., 'predicted': ..., 'split': ...})."
+        )
+    reading = ReadOptions(
+        missing=as_names(missing),
+        decimal=decimal,
+        date_format=date_format,
+        separator=separator,
+        sheet=sheet,
+        encoding=encoding,
+    )
+    with ExitStack() as cleanup:
+        source = open_source(data, reading, (actual, predicted, split), cleanup)
+        roles = find_roles(source.head, actual=actual, predicted=predicted, split=split)
+        others, notes = from_head(source, lambda head: choose_features(head, roles, features, drop))
+        sides_of = partial(
+            read_sides, roles[2], train=as_names(train_label), test=as_names(test_label)
+        )
+        digests, more_notes = read_predictions(
+            source, roles, others, features is not None, sides_of
+        )
+    report = _report(digests, roles[2], [*more_notes, *notes], features is not None)
+    return replace(report, command=command, sources=local_paths(data))
+
+
+def _report(digests: Mapping[int, Side], split: str, notes: list[Note], insisted: bool) -> Report:
+    """`insisted` says that the user named the features, so none is set aside."""
+    train, test = digests.get(TRAIN), digests.get(TEST) or digests.get(VALIDATION)
+    if not (train and test):
+        raise FitgaugeError(
+            f"Column {quoted(split)} marks no complete row as {'test' if train else 'train'}. A "
+            "verdict needs predictions both for rows that the model learned from and for others."
+        )
+    if not (train.actual.spread or test.actual.spread):
+        raise FitgaugeError(
+            f"Column {quoted(train.sample[0].name)} does not vary, so there is nothing to predict. "
+            "Check that it holds the actual values."
+        )
+    if not insisted:
+        train, test, aside = without_echoes(train, test)
+        notes = [*notes, *aside]
+    actual, predicted, *features = test.sample
+    scores = Evidence(
+        name="The model",
+        train=train.scores,
+        validation=None,
+        test=with_intervals(test.scores, predicted.values - actual.values, actual.values),
+        rounding_mse=rounding_mse(train.sample[0].values),
+    )
+    evidence = weigh_predictions(scores, train, test)
+    verdict = judge(evidence)
+    both = TEST in digests and VALIDATION in digests
+    return Report(
+        verdict=verdict,
+        target=actual.name,
+        train=evidence.train,
+        validation=digests[VALIDATION].scores if both else None,
+        test=evidence.test,
+        notes=(
+            *_leaks(train, verdict),
+            *[_TOO_GOOD] * (test.scores.rmse == 0),
+            _what_was_seen(evidence, [column.name for column in features]),
+            *about_outsider(evidence),
+            *about_relatives(evidence),
+            *notes,
+            *about_r2(evidence.train, evidence.test),
+        ),
+        train_sample=_for_charts(train),
+        test_sample=_for_charts(test),
+    )
+
+
+def _from_scores(train_r2: float, test_r2: float) -> Report:
+    verdict = diagnose_scores(train_r2, test_r2)
+    train, test = (Scores(0, math.nan, math.nan, float(r2)) for r2 in (train_r2, test_r2))
+    seen = Note(
+        "evidence",
+        "The evidence is two scores, which cannot tell a harmless gap from overfitting, or noise "
+        "from underfitting. For a firmer verdict, check a table of predictions with its features.",
+    )
+    return Report(verdict=verdict, train=train, test=test, notes=(seen, *about_r2(train, test)))
+
+
+def _leaks(train: Side, verdict: Verdict) -> list[Note]:
+    """A reference model may have won by a column that gives the actual values away."""
+    if verdict.kind not in ("overfit", "underfit"):
+        return []
+    dataset = Dataset(features=train.sample[2:], target=train.sample[0])
+    return find_leaks(dataset, np.arange(len(dataset)))
+
+
+def _what_was_seen(evidence: Evidence, features: list[str]) -> Note:
+    seen = "The evidence is the predictions"
+    if evidence.compared_with:
+        seen += f", and reference models fitted to {listed(features, 4)}."
+    elif features:
+        seen += f"; {listed(features, 4)} gave reference models too little to go on."
+    else:
+        seen += " alone. Add the model's feature columns to let reference models challenge it."
+    return Note("evidence", f"{seen} The model was not refitted: for that, use fitgauge.diagnose.")
+
+
+def _for_charts(digest: Side) -> RowSample:
+    rows = pick_rows(len(digest.positions))
+    actual, predicted, *features = (column.take(rows) for column in digest.sample)
+    return RowSample(actual.values, predicted.values, tuple(features))

@@ -1,0 +1,134 @@
+"""`PolynomialRegressor`, the pipeline as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fitgauge.arrays import Floats, as_vector, check_finite, check_labels
+from fitgauge.data.dataset import Dataset, Roles, choose_columns
+from fitgauge.data.loading import ready_to_split
+from fitgauge.data.settings import Settings
+from fitgauge.data.split_data import SplitData
+from fitgauge.data.splits.split import no_split, split_rows
+from fitgauge.errors import FitgaugeError
+from fitgauge.runtime.threads import numerics
+from fitgauge.tables.column import Column
+from fitgauge.tables.frames import array_names, has_only_numbers, read_memory
+from fitgauge.tables.options import ReadOptions
+from fitgauge.validation.training import Training
+
+
+class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """The model that `fit` would choose or, given `degree`, that least-squares polynomial.
+
+    After `fit`, `degree_` is the degree, `model_` the `Model` with its equation and
+    coefficients, and `curve_` the error by degree (None when the degree was given).
+    """
+
+    def __init__(
+        self,
+        degree: int | None = None,
+        *,
+        max_degree: int | None = None,
+        max_terms: int | None = None,
+        plain: bool = False,
+        intercept: bool = True,
+        folds: int = 5,
+        shuffle: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.degree = degree
+        self.max_degree = max_degree
+        self.max_terms = max_terms
+        self.plain = plain
+        self.intercept = intercept
+        self.folds = folds
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    @numerics
+    def fit(self, X: Any, y: Any) -> Self:
+        settings = Settings(**{name: getattr(self, name) for name in _PARAMETERS}, judged=False)
+        check_labels(X, y)
+        dataset = self._numbers(X, y) if has_only_numbers(X) else self._table(X, y, settings)
+        split = split_rows(dataset, settings) if self.degree is None else no_split(len(dataset))
+        training = Training(SplitData(dataset, split), settings)
+        self.degree_ = training.degree
+        self.model_ = training.model(self.degree_)
+        self.curve_ = training.allowed_curve
+        return self
+
+    @numerics
+    def predict(self, X: Any) -> Floats:
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
+        model = self.model_
+        if self._has_fitted_columns(X) and (quick := model.predict_numbers(X)) is not None:
+            return quick
+        if has_only_numbers(X) and set(model.encoding.kinds.values()) == {"number"}:
+            X = self._validated(X, reset=False)
+        else:
+            self._validated(X, reset=False, skip_check_array=True)
+        return model.predict(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._fills_gaps
+        return tags
+
+    @property
+    def _fills_gaps(self) -> bool:
+        return self.degree is None and not self.plain
+
+    def _numbers(self, X: Any, y: Any) -> Dataset:
+        if _is_finite(X, 2) and _is_finite(y, 1) and len(X) == len(y):
+            self.n_features_in_ = X.shape[1]
+            if hasattr(self, "feature_names_in_"):
+                del self.feature_names_in_
+        else:
+            X, y = self._validated(X, y, y_numeric=True)
+        features = self._columns(X)
+        target = Column("y", "number", np.asarray(y, dtype=np.float64))
+        return Dataset(features=features, target=target, offered=tuple(c.name for c in features))
+
+    def _table(self, X: Any, y: Any, settings: Settings) -> Dataset:
+        self._validated(X, y, skip_check_array=True)
+        target = as_vector(y, "y")
+        check_finite(target, "y")
+        return ready_to_split(
+            choose_columns(read_memory(X, ReadOptions()), Roles(target=target)), settings
+        )
+
+    def _has_fitted_columns(self, X: Any) -> bool:
+        if hasattr(self, "feature_names_in_"):
+            return list(getattr(X, "columns", ())) == list(self.feature_names_in_)
+        return type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,)
+
+    def _validated(self, *arrays: Any, **options: Any) -> Any:
+        finite = "allow-nan" if self._fills_gaps else True
+        try:
+            return validate_data(
+                self, *arrays, dtype=np.float64, ensure_all_finite=finite, **options
+            )
+        except ValueError as error:
+            raise FitgaugeError(str(error)) from None
+
+    def _columns(self, X: Floats) -> tuple[Column, ...]:
+        names = getattr(self, "feature_names_in_", None)
+        names = array_names(X.shape[1]) if names is None else names
+        return tuple(
+            Column(name, "number", values) for name, values in zip(names, X.T, strict=True)
+        )
+
+
+_PARAMETERS = tuple(PolynomialRegressor().get_params())
+
+
+def _is_finite(values: Any, dimensions: int) -> bool:
+    """Such an array needs none of scikit-learn's checks, which take longer than a small fit."""
+    is_array = type(values) is np.ndarray and values.dtype == np.float64
+    return bool(
+        is_array and values.ndim == dimensions and values.size and np.isfinite(values.sum())
+    )

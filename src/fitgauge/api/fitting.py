@@ -1,0 +1,154 @@
+"""`fit`: a table in, the right degree and a verdict out."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+from fitgauge.api.assessment import assess
+from fitgauge.arrays import check_labels
+from fitgauge.data.dataset import Dataset, Roles, read_target
+from fitgauge.data.loading import load_test, load_training
+from fitgauge.data.settings import Settings
+from fitgauge.data.split_data import SplitData
+from fitgauge.errors import FitgaugeError
+from fitgauge.model.model import Model
+from fitgauge.report.command import reproduction
+from fitgauge.report.results import Report
+from fitgauge.runtime.outputs import local_paths
+from fitgauge.runtime.threads import numerics
+from fitgauge.runtime.workers import Threads, Workers
+from fitgauge.tables.options import ReadOptions, as_names
+from fitgauge.tables.reader import open_source
+from fitgauge.tables.source import Source
+from fitgauge.tables.table import Table
+from fitgauge.validation.training import Training
+
+
+@numerics
+def fit(
+    data: Any,
+    target: Any,
+    *,
+    features: str | Iterable[str] | None = None,
+    drop: str | Iterable[str] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    degree: int | None = None,
+    max_degree: int | None = None,
+    max_terms: int | None = None,
+    plain: bool = False,
+    intercept: bool = True,
+    test_size: float = 0.2,
+    test: Any = None,
+    folds: int = 5,
+    shuffle: bool = True,
+    random_state: Any = 0,
+    group: str | None = None,
+    order_by: str | None = None,
+    client: Any = None,
+    missing: str | float | Iterable[str | float] | None = None,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    separator: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Report:
+    """Split the rows, choose a degree on the training rows, score it once, and give a verdict.
+
+    `data` is a path, a data frame or an array, and `target` a column's name or one number per
+    row. With `degree`, that degree is judged instead, and `report.remedy` holds a better one if
+    there is any. `test` is a separate table, or `(X_test, y_test)`, to use as the test rows.
+    docs/python.md describes every option.
+    """
+    command = reproduction(fit, locals())
+    settings = Settings(
+        degree=degree,
+        max_degree=max_degree,
+        max_terms=max_terms,
+        plain=plain,
+        intercept=intercept,
+        test_size=test_size if test is None else 0,
+        folds=folds,
+        shuffle=shuffle,
+        random_state=random_state,
+    )
+    reading = ReadOptions(
+        missing=as_names(missing),
+        decimal=decimal,
+        date_format=date_format,
+        separator=separator,
+        sheet=sheet,
+        encoding=encoding,
+    )
+    roles = Roles(
+        target=str(target) if isinstance(target, Integral) else target,
+        features=None if features is None else as_names(features),
+        drop=as_names(drop),
+        categorical=as_names(categorical),
+        group=_column_name(group, "group"),
+        order_by=_column_name(order_by, "order_by"),
+    )
+    check_labels(data, target)
+    named = isinstance(roles.target, str)
+    wanted = [roles.target] if named else roles.features or ()
+    with ExitStack() as cleanup:
+        workers = _workers(client, cleanup)
+        opener = partial(open_source, cleanup=cleanup, in_pieces=client is not None)
+        rows = load_training(opener(data, reading, wanted), roles, settings, workers)
+        training = Training(rows, settings, reading, sources := local_paths(data, test))
+        model = training.model(training.degree)
+        separate = (
+            None if test is None else _test_data(test, training, model, named, opener, workers)
+        )
+        return replace(assess(training, model, separate), command=command, sources=sources)
+
+
+def _workers(client: Any, cleanup: ExitStack) -> Workers:
+    if client is None:
+        return Threads(cleanup)
+    from fitgauge.runtime.cluster import connect
+
+    return connect(client, cleanup)
+
+
+def _column_name(value: Any, name: str) -> str | None:
+    if value is not None and not isinstance(value, str | Integral):
+        raise FitgaugeError(
+            f"{name} must be a column's name, not {type(value).__name__}. "
+            "Add the values to the table as a column."
+        )
+    return None if value is None else str(value)
+
+
+def _test_data(
+    test: Any,
+    training: Training,
+    model: Model,
+    named: bool,
+    opener: Callable[..., Source],
+    workers: Workers,
+) -> SplitData:
+    is_pair = isinstance(test, tuple if named else tuple | list) and len(test) == 2
+    if not (is_pair or named):
+        raise FitgaugeError("The target was given as values, so pass test=(X_test, y_test).")
+    data, target = test if is_pair else (test, model.target)
+    trained = training.data.dataset
+
+    def build(table: Table, target: Any) -> Dataset:
+        has_group = trained.group and table.matching(trained.group.name)
+        return Dataset(
+            features=tuple(model.columns_from(table)),
+            target=read_target(table, target, trained.target.style),
+            group=table.column(has_group[0], "category") if has_group else None,
+            notes=tuple(replace(n, message=f"In the test table: {n.message}") for n in table.notes),
+        )
+
+    try:
+        check_labels(data, target)
+        wanted = model.features if is_pair else [model.target]
+        source = opener(data, replace(training.reading, sheet=None), wanted)
+        return load_test(source, build, target, training.settings, workers)
+    except FitgaugeError as error:
+        raise FitgaugeError(f"In the test table: {error}") from None

@@ -1,0 +1,75 @@
+"""A split's training rows as the solvers see them: inputs and a target, in parts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import accumulate
+from typing import Self
+
+from fitgauge.arrays import Floats, Integers, as_span
+from fitgauge.data.dataset import Dataset
+from fitgauge.data.encoding import Encoding
+from fitgauge.data.split_data import SplitData
+from fitgauge.data.splits.split import Split
+from fitgauge.linalg.rows import Batch, HeldRows, Rows
+from fitgauge.runtime.threads import Result
+
+
+def training_rows(data: SplitData, encoding: Encoding) -> Rows:
+    held = _held(data.dataset, data.split, encoding)
+    if data.chunks is None:
+        return held
+    shape = {field.name: getattr(held, field.name) for field in fields(Rows)}
+    shape["bounds"] = (0, *accumulate(data.stats.sizes.tolist()))
+    return _StreamedRows(data=data, encoding=encoding, held=held, **shape)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _StreamedRows(Rows):
+    data: SplitData
+    encoding: Encoding
+    # Those of the table's sample.
+    held: HeldRows
+    regroupings: tuple[Sequence[Sequence[int]], ...] = ()
+
+    def reduce(
+        self,
+        function: Callable[[Batch], Result],
+        merge: Callable[[Result, Result], Result],
+        terms: int,
+    ) -> Result:
+        encoding, regroupings = self.encoding, self.regroupings
+
+        def of_chunk(chunk: Dataset, split: Split) -> Result | None:
+            rows = _held(chunk, split, encoding)
+            for groups in regroupings:
+                rows = rows.regrouped(groups)
+            return rows.reduce(function, merge, terms) if len(rows) else None
+
+        return self.data.reduce(of_chunk, merge, "Fitting")
+
+    def thinned(self, size: int) -> HeldRows:
+        return self.held.thinned(size)
+
+    def _joined(self, groups: Sequence[Sequence[int]]) -> Self:
+        regroupings = (*self.regroupings, groups)
+        return replace(self, held=self.held.regrouped(groups), regroupings=regroupings)
+
+
+def _held(dataset: Dataset, split: Split, encoding: Encoding) -> HeldRows:
+    encode, target = encoding.encoder(dataset.features), dataset.target.values
+
+    def load(rows: Integers) -> tuple[Floats, Floats]:
+        span = as_span(rows)
+        return encode(span), target[span]
+
+    return HeldRows(
+        load=load,
+        order=split.train,
+        bounds=split.bounds,
+        columns=len(encoding.inputs),
+        shifts=encoding.shifts,
+        first_fold=split.first_fold,
+        forward=split.forward,
+        leave_one_out=split.leave_one_out,
+        distinct_share=split.distinct_share,
+    )

@@ -1,0 +1,154 @@
+"""From a source to data: whole if the table is short, and else by a first pass and a sample."""
+
+import operator
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fitgauge.arrays import check_target_varies, evenly_spread
+from fitgauge.data.chunks import Chunks, open_chunks
+from fitgauge.data.dataset import (
+    Dataset,
+    Roles,
+    choose_columns,
+    join_datasets,
+    without_idle_columns,
+)
+from fitgauge.data.profile import Profile, merge_profiles, profile_columns
+from fitgauge.data.schema import Schema, from_head
+from fitgauge.data.settings import Settings
+from fitgauge.data.split_data import SplitData, all_for_testing
+from fitgauge.data.splits.copies import Repeats
+from fitgauge.data.splits.ranks import contents
+from fitgauge.data.splits.split import compared_features, split_rows
+from fitgauge.data.splits.splitter import deal_long
+from fitgauge.data.usable import Usable, usable_rows
+from fitgauge.errors import quoted
+from fitgauge.runtime.workers import Workers
+from fitgauge.tables.column import Column
+from fitgauge.tables.reader import read_column
+from fitgauge.tables.source import Source, sample_rows
+from fitgauge.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class _Scan:
+    samples: list[Dataset]
+    # Of the features, and then of the target and any order.
+    profiles: list[Profile]
+    repeats: Repeats
+
+    def merge(self, later: "_Scan") -> "_Scan":
+        profiles = merge_profiles(self.profiles, later.profiles)
+        return _Scan(self.samples + later.samples, profiles, self.repeats.merge(later.repeats))
+
+
+def load_training(source: Source, roles: Roles, settings: Settings, workers: Workers) -> SplitData:
+    def build(table: Table, target: Any) -> Dataset:
+        return choose_columns(table, replace(roles, target=target), bool(source.pieces))
+
+    dataset, chunks = _open(source, build, roles.target, workers)
+    if chunks is not None:
+        compared = [column.name for column in compared_features(dataset, settings)]
+        dataset, scan = _scanned(chunks, dataset, compared, len(source.head.names))
+        if len(dataset) < chunks.rows:
+            return _long(chunks, dataset, scan, compared, settings)
+    dataset = ready_to_split(dataset, settings)
+    check_target_varies(dataset.target.values, quoted(dataset.target.name))
+    return SplitData(dataset, split_rows(dataset, settings))
+
+
+def ready_to_split(whole: Dataset, settings: Settings) -> Dataset:
+    profiles = profile_columns(whole.features)
+    return usable_rows(without_idle_columns(whole, profiles, settings), settings, "row")
+
+
+def load_test(
+    source: Source,
+    build: Callable[[Table, Any], Dataset],
+    target: Any,
+    settings: Settings,
+    workers: Workers,
+) -> SplitData:
+    """A table of test rows only. `build` types its first rows as the model needs them."""
+    dataset, chunks = _open(source, build, target, workers)
+    if chunks is not None:
+        dataset, scan = _scanned(chunks, dataset, [], len(source.head.names))
+        if len(dataset) < chunks.rows:
+            chunks, dataset, _ = _usable(chunks, dataset, scan.profiles, settings, "test row")
+            return SplitData(dataset, all_for_testing(dataset), chunks, all_for_testing)
+    dataset = usable_rows(dataset, settings, "test row")
+    return SplitData(dataset, all_for_testing(dataset))
+
+
+def _open(
+    source: Source, build: Callable[[Table, Any], Dataset], target: Any, workers: Workers
+) -> tuple[Dataset, Chunks | None]:
+    """The first rows, and the chunks unless those rows are all there is."""
+    if not source.pieces:
+        return build(source.head, target), None
+    values = None if isinstance(target, str) else read_column(target, source.head.options)
+    own = target if values is None else replace(values, values=values.values[: len(source.head)])
+    head = from_head(source, lambda table: build(table, own))
+    schema = Schema.of(head, has_target=values is None)
+    chunks = open_chunks(source, schema.read, list(map(source.head.find, schema.names)), workers)
+    head = replace(head, notes=(*head.notes, *chunks.notes))
+    return head, chunks if values is None else chunks.with_target(values)
+
+
+def _scanned(
+    chunks: Chunks, head: Dataset, compared: Sequence[str], columns: int
+) -> tuple[Dataset, _Scan]:
+    rows, size = chunks.rows, sample_rows(columns)
+
+    def of_chunk(chunk: Dataset) -> _Scan:
+        first = int(chunk.row_numbers[0])
+        picked = evenly_spread(rows, size, first, first + len(chunk)) - first
+        profiles = profile_columns([*chunk.features, chunk.target, *filter(None, [chunk.order])])
+        return _Scan([chunk.take(picked)], profiles, Repeats.of(contents(chunk, compared)))
+
+    scan = chunks.reduce(of_chunk, _Scan.merge, "Sampling")
+    sample = join_datasets(scan.samples)
+    # A column that is empty in the sample may still have values of some kind elsewhere.
+    features = tuple(map(_as_kind, sample.features, scan.profiles))
+    return replace(sample, features=features, offered=head.offered, notes=head.notes), scan
+
+
+def _as_kind(column: Column, profile: Profile) -> Column:
+    return column if column.kind == profile.kind else replace(column, kind=profile.kind)
+
+
+def _long(
+    chunks: Chunks, sample: Dataset, scan: _Scan, compared: Sequence[str], settings: Settings
+) -> SplitData:
+    count = len(sample.features)
+    sample = without_idle_columns(sample, scan.profiles[:count], settings)
+    used = {column.name for column in sample.features}
+    profiles = [profile for profile in scan.profiles[:count] if profile.name in used]
+
+    def narrowed(chunk: Dataset) -> Dataset:
+        kept = (column for column in chunk.features if column.name in used)
+        return replace(chunk, features=tuple(map(_as_kind, kept, profiles)), clocks=())
+
+    everything = [*profiles, *scan.profiles[count:]]
+    chunks, sample, rows = _usable(chunks.then(narrowed), sample, everything, settings, "row")
+    check_target_varies(sample.target.values, quoted(sample.target.name))
+    splitter = deal_long(chunks, sample, rows, scan.repeats, compared, settings)
+    return SplitData(sample, splitter(sample), chunks, splitter)
+
+
+def _usable(
+    chunks: Chunks, sample: Dataset, profiles: Sequence[Profile], settings: Settings, noun: str
+) -> tuple[Chunks, Dataset, int]:
+    """Without the rows that cannot be used, and how many are left."""
+    count = len(sample.features)
+    usable = Usable.of(sample, [bool(profile.gaps) for profile in profiles[:count]], settings)
+    if not (usable.rules_out_features or any(profile.gaps for profile in profiles[count:])):
+        return chunks, sample, chunks.rows
+    left_out: Counter[str] = chunks.reduce(
+        lambda chunk: usable.sift(chunk)[1], operator.add, "Counting"
+    )
+    notes = usable.notes(left_out, chunks.rows, noun)
+    sample = replace(usable.sift(sample)[0], notes=(*sample.notes, *notes))
+    return chunks.then(lambda chunk: usable.sift(chunk)[0]), sample, chunks.rows - left_out.total()

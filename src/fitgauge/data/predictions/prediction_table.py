@@ -1,0 +1,149 @@
+"""Reading a table of predictions: its columns' roles, and a digest of each side."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fitgauge.arrays import Floats, is_constant
+from fitgauge.data.predictions.side import Side
+from fitgauge.data.schema import Field
+from fitgauge.data.screening import is_free_text, is_id
+from fitgauge.errors import FitgaugeError, counted, listed, option, quoted
+from fitgauge.metrics import correlation
+from fitgauge.notes import Note
+from fitgauge.runtime.progress import Progress
+from fitgauge.tables.categories import category_key
+from fitgauge.tables.column import Column
+from fitgauge.tables.options import as_names
+from fitgauge.tables.source import Source
+from fitgauge.tables.table import Table
+
+# With more labels than this, see at once whether the column marks sides at all.
+_MANY_LABELS = 20
+# As a share of the smallest side.
+_MANY_UNPREDICTED = 0.05
+
+
+def find_roles(table: Table, **names: str) -> list[str]:
+    found = []
+    for role, name in names.items():
+        try:
+            found.append(table.find(name))
+        except FitgaugeError as error:
+            raise FitgaugeError(f"{error} Name the right one with {option(role)}.") from None
+    if len(set(found)) < len(found):
+        raise FitgaugeError(
+            f"The actual, predicted and split columns are {listed(found)}. Name three that differ."
+        )
+    return found
+
+
+def choose_features(
+    table: Table, roles: list[str], features: Any, drop: Any
+) -> tuple[list[Column], list[Note]]:
+    passed_over = {*roles, *table.find_all(as_names(drop))}
+    if features is not None:
+        named = [name for name in table.find_all(as_names(features)) if name not in passed_over]
+        return list(table.columns(dict.fromkeys(named)).values()), []
+    columns, unusable, notes = [], [], []
+    for name in table.names:
+        if name in passed_over or name in table.hidden:
+            continue
+        try:
+            column = table.column(name)
+        except FitgaugeError as error:  # Nobody asked for this column, so it is no reason to stop.
+            notes.append(Note("unused_columns", f"Set aside {quoted(name)}. {error}"))
+            continue
+        values, unnamed_first = column.present(), table.unnamed_first and name == table.names[0]
+        if (
+            not len(values)
+            or is_constant(values)
+            or is_id(column, unnamed_first)
+            or is_free_text(column)
+        ):
+            unusable.append(name)
+        else:
+            columns.append(column)
+    message = (
+        f"Set aside {listed(unusable)}: ids, free text or constants. To use a column "
+        f"anyway, list it in {option('features')}."
+    )
+    return columns, notes + [Note("unused_columns", message)] * bool(unusable)
+
+
+def read_predictions(
+    source: Source,
+    roles: list[str],
+    features: list[Column],
+    insisted: bool,
+    sides_of: Callable[[list[str]], list[int]],
+) -> tuple[dict[int, Side], list[Note]]:
+    """One pass. Only once every label has been seen is it clear which side each stands for."""
+    scored = [Field(name, "number", source.head.column(name, "number").style) for name in roles[:2]]
+    fields = list(map(Field.of, features))
+    by_label: dict[str, tuple[str, Side]] = {}
+    notes, start, unpredicted = dict.fromkeys(source.head.notes), 0, 0
+    with Progress("Reading", sum(source.sizes) or None, "rows") as progress:
+        for table in source.tables():
+            own = (f.read(table) if insisted else f.read_if_possible(table) for f in fields)
+            columns = (*(field.read(table) for field in scored), *own)
+            marks = table.column(roles[2], "category")
+            if len(marks.labels) + len(by_label) > _MANY_LABELS:
+                sides_of(list(marks.labels))
+            known = ~np.isnan(columns[0].values)
+            usable = known & ~np.isnan(columns[1].values)
+            unpredicted += int(np.count_nonzero(known & ~usable))
+            for code, label in enumerate(marks.labels):
+                if len(rows := np.flatnonzero(usable & (marks.values == code))):
+                    digest = Side.of(tuple(column.take(rows) for column in columns), start + rows)
+                    if earlier := by_label.get(key := category_key(label)):
+                        label, digest = earlier[0], earlier[1].merge(digest)
+                    by_label[key] = label, digest
+            notes |= dict.fromkeys(table.notes)
+            start += len(table)
+            progress.advance(len(table))
+
+    digests: dict[int, Side] = {}
+    sides = sides_of([label for label, _ in by_label.values()])
+    for side, (_, digest) in zip(sides, by_label.values(), strict=True):
+        digests[side] = digests[side].merge(digest) if side in digests else digest
+    if left_out := start - sum(digest.rows for digest in digests.values()):
+        message = f"Left out {counted(left_out, 'row')} with a gap in {listed(roles)}."
+        notes[Note("incomplete_rows", message.replace("' and '", "' or '"))] = None
+    if unpredicted > _MANY_UNPREDICTED * min((own.rows for own in digests.values()), default=0):
+        message = (
+            f"The model gave no prediction for {counted(unpredicted, 'row')}. The scores leave"
+        )
+        notes[Note("missing_predictions", f"{message} them out, and may flatter it.")] = None
+    return digests, list(notes)
+
+
+def without_echoes(train: Side, test: Side) -> tuple[Side, Side, list[Note]]:
+    """A column worked out from the errors would let any reference model win."""
+    actual, predicted, *features = (
+        np.append(a.values, b.values) for a, b in zip(train.sample, test.sample, strict=True)
+    )
+    errors = predicted - actual
+    signed = (errors, errors / actual, errors / predicted, errors / (abs(actual) + abs(predicted)))
+    worked_out = (*signed, *map(np.abs, signed), errors**2)
+
+    def echoes(values: Floats) -> bool:
+        if np.array_equal(values, actual):
+            return True
+        pairs = (
+            (values[known], e[known])
+            for e in worked_out
+            if (known := np.isfinite(values + e)).any()
+        )
+        return any(abs(correlation(*pair)) > 0.9995 for pair in pairs)
+
+    aside = [2 + i for i, values in enumerate(features) if len(actual) >= 10 and echoes(values)]
+    names = listed([train.sample[i].name for i in aside])
+    train, test = (
+        replace(side, sample=tuple(c for i, c in enumerate(side.sample) if i not in aside))
+        for side in (train, test)
+    )
+    note = Note("error_columns", f"Set aside {names}: worked out from the actual values.")
+    return train, test, [note] * bool(aside)

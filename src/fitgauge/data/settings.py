@@ -1,0 +1,48 @@
+"""How a model is to be fitted and tested, checked before any row is read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fitgauge.arrays import whole_number
+from fitgauge.data.splits.shuffled import count_test_rows
+from fitgauge.errors import FitgaugeError
+from fitgauge.linalg.terms import MAX_DEGREE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    degree: int | None = None
+    max_degree: int | None = None
+    max_terms: int | None = None
+    plain: bool = False
+    intercept: bool = True
+    test_size: float = 0
+    folds: int = 5
+    shuffle: bool = True
+    random_state: Any = 0
+    # Whether a verdict follows, for which degrees past `max_degree` are worth a look.
+    judged: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("degree", "max_degree"):
+            if (value := getattr(self, name)) is not None:
+                degree = whole_number(value, name, 0 if self.intercept else 1, MAX_DEGREE)
+                object.__setattr__(self, name, degree)
+        if (
+            self.degree is not None
+            and self.max_degree is not None
+            and self.degree > self.max_degree
+        ):
+            raise FitgaugeError(
+                f"degree {self.degree} is above max_degree {self.max_degree}. "
+                "Raise max_degree or leave it out."
+            )
+        if self.max_terms is not None:
+            whole_number(self.max_terms, "max_terms", 2)
+        whole_number(self.folds, "folds", 2)
+        count_test_rows(self.test_size, 1)
+
+    @property
+    def textbook(self) -> bool:
+        """Whether incomplete rows are left out instead of filled."""
+        return self.plain or self.degree is not None

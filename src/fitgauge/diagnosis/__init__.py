@@ -1,1 +1,0 @@
-"""Verdicts and warnings, as functions of results that already exist."""

@@ -1,0 +1,1 @@
+"""Other people's estimators, with their simpler and more flexible relatives."""

@@ -1,0 +1,199 @@
+"""Which parameters set each family's complexity, and which values of them are worth trying."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fitgauge.families.estimators import shortcuts
+from fitgauge.families.estimators.hyperparameter import Hyperparameter
+from fitgauge.families.estimators.inputs import Problem
+from fitgauge.families.estimators.inspection import changed, has_step, is_a, is_linear, last_step
+from fitgauge.families.estimators.linear import linear_hyperparameters
+from fitgauge.metrics import standard_deviation
+
+_DEPTHS = (1, 2, 3, 4, 5, 6, 8, 10, 14, None)
+_LEAF_SIZES = (1, 2, 5, 10, 20, 50, 100, 300, 1000)
+_NEIGHBOURS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45, 70, 100, 200)
+_BOOSTERS = (
+    "GradientBoostingRegressor",
+    "HistGradientBoostingRegressor",
+    "AdaBoostRegressor",
+    "XGBModel",
+    "LGBMModel",
+)
+
+
+def hyperparameters_of(recipe: Any, model: Any, problem: Problem) -> list[Hyperparameter]:
+    """The most telling first; none for an unknown family. `model` is the fitted estimator."""
+    rows = min((len(train) for train, _ in problem.folds), default=0)
+    prefix, final = last_step(recipe)
+    own = _LastStep(
+        recipe, prefix, final, last_step(model)[1], rows, standard_deviation(problem.train.y)
+    )
+    dials = list(linear_hyperparameters(recipe, model, rows))
+    if is_a(final, "BaseDecisionTree", "BaseForest"):
+        dials += _trees(own)
+    elif is_a(final, "KNeighborsRegressor"):
+        dials += _neighbours(own)
+    elif is_booster(recipe):
+        dials += _boosting(own)
+    elif is_a(final, "SVR", "NuSVR", "LinearSVR", "KernelRidge"):
+        dials += _kernels(own)
+    elif is_a(final, "MLPRegressor"):
+        dials += _networks(own)
+    elif is_linear(final):
+        # Unless there is a degree already, mend the penalty before adding terms.
+        first = len(dials) if has_step(recipe, "PolynomialFeatures") else 0
+        dials[first:first] = _penalty(own)
+    return [dial for dial in dials if len(dial.values) > 1]
+
+
+def bends_freely(recipe: Any) -> bool:
+    """Whether a known family can follow any pattern, given rows enough."""
+    final = last_step(recipe)[1]
+    if is_a(final, "SVR", "NuSVR", "KernelRidge"):
+        return final.kernel in ("rbf", "laplacian")
+    free = ("BaseDecisionTree", "BaseForest", "KNeighborsRegressor", "MLPRegressor")
+    return is_a(final, *free, *_BOOSTERS)
+
+
+def ignores_units(recipe: Any) -> bool:
+    """Whether it is made of trees whose growth, but for ties, is the same in any units of y."""
+    final = last_step(recipe)[1]
+    return (
+        is_a(final, "BaseDecisionTree", "BaseForest")
+        and not (final.ccp_alpha or final.min_impurity_decrease)
+        and not has_step(recipe, "TransformedTargetRegressor")
+    )
+
+
+def is_booster(recipe: Any) -> bool:
+    return is_a(last_step(recipe)[1], *_BOOSTERS)
+
+
+@dataclass(frozen=True)
+class _LastStep:
+    """The last step of the estimator, before and after fitting."""
+
+    recipe: Any
+    prefix: str
+    final: Any
+    fitted: Any
+    # The fewest rows that any fold trains on, and the target's standard deviation.
+    rows: int
+    spread: float
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self.final, name, None)
+
+    def dial(self, name: str, others: Any, value: Any = None, **options: Any) -> Hyperparameter:
+        """`value` is what the parameter amounts to, where it is left to a default."""
+        if has_step(self.recipe, "TransformedTargetRegressor"):
+            options["shortcut"] = None  # The last step's predictions are on another scale.
+        own = self[name] if value is None else value
+        return Hyperparameter.over(self.recipe, self.prefix + name, own, others, **options)
+
+    def leaf_sizes(self) -> list[int]:
+        return [size for size in _LEAF_SIZES if size <= self.rows // 4]
+
+
+def _around(value: float, factor: float, below: int, above: int) -> list[float]:
+    return [float(f"{value * factor**step:.2g}") for step in range(-below, above + 1) if step]
+
+
+def _trees(own: _LastStep) -> Iterator[Hyperparameter]:
+    # Pruning and best-first growth shape the top of a tree by what lies beneath.
+    nested = not (own["max_leaf_nodes"] or own["ccp_alpha"] or own["monotonic_cst"] is not None)
+    shortcut = shortcuts.by_depth if nested else None
+    yield own.dial("max_depth", _DEPTHS, shortcut=shortcut, patience=2)
+    if own["max_leaf_nodes"]:
+        yield own.dial("max_leaf_nodes", [2**power for power in range(1, 11)], patience=2)
+    for name, sizes in (
+        ("min_samples_leaf", own.leaf_sizes()),
+        (
+            "min_samples_split",
+            [2 * size for size in own.leaf_sizes()] * (own["min_samples_split"] != 2),
+        ),
+    ):
+        size = own[name] if own[name] >= 1 else math.ceil(own[name] * own.rows)
+        yield own.dial(name, sizes, size, larger_is_simpler=True)
+    for name in ("ccp_alpha", "min_impurity_decrease"):
+        if own[name]:
+            yield own.dial(name, _around(own[name], 4, 5, 3), larger_is_simpler=True, patience=2)
+
+
+def _neighbours(own: _LastStep) -> Iterator[Hyperparameter]:
+    counts = [count for count in _NEIGHBOURS if count <= own.rows // 2]
+    shortcut = None if callable(own["weights"]) else shortcuts.by_neighbours
+    yield own.dial("n_neighbors", counts, larger_is_simpler=True, shortcut=shortcut, patience=2)
+
+
+def _boosting(own: _LastStep) -> Iterator[Hyperparameter]:
+    xgboost, lightgbm = is_a(own.final, "XGBModel"), is_a(own.final, "LGBMModel")
+    name = "max_iter" if is_a(own.final, "HistGradientBoostingRegressor") else "n_estimators"
+    rounds = own[name] or 100
+    counts = [math.ceil(rounds * 2.0**power) for power in range(-6, 3)]
+    counts += [count for count in (50, 100, 200) if count > 1.5 * counts[-1]]
+    shortcut: shortcuts.Shortcut | None = shortcuts.by_stage
+    if xgboost or lightgbm:
+        shortcut = shortcuts.by_xgboost_round if xgboost else shortcuts.by_lightgbm_round
+    if {own["booster"], own["boosting_type"]} & {"dart", "gblinear"}:
+        shortcut = None  # Later rounds change the earlier ones.
+    if not is_a(own.final, "XGBRFRegressor"):
+        yield own.dial(name, counts, rounds, shortcut=shortcut, costly=True)
+
+    leaves = "num_leaves" if lightgbm else "max_leaf_nodes"
+    if own[leaves] and (own["max_depth"] or -1) < 0:
+        yield own.dial(leaves, [n for n in (2, 4, 8, 16, 31, 64, 128) if n != own[leaves] - 1])
+    elif hasattr(own.final, "max_depth") and own["booster"] != "gblinear":
+        unset = 6 if xgboost and own["max_depth"] is None else None
+        yield own.dial("max_depth", (1, 2, 3, 4, 6, 8), unset)
+    # Their default of 20 rows a leaf leaves a small table hardly any splits.
+    leaf = "min_child_samples" if lightgbm else "min_samples_leaf"
+    if (own[leaf] or 0) > max(own.rows / 20, 2):
+        yield own.dial(leaf, own.leaf_sizes()[1:], larger_is_simpler=True)
+    if own["learning_rate"] and not 0.02 <= own["learning_rate"] <= 0.3:
+        yield own.dial("learning_rate", (0.03, 0.1, 0.3))
+
+
+def _kernels(own: _LastStep) -> Iterator[Hyperparameter]:
+    if own["C"]:
+        # A large C is slow to fit, and the one that is needed grows with the target's units.
+        others = _around(own["C"], 10, 4, 12)
+        yield own.dial("C", [C for C in others if max(10 * own["C"], 100 * own.spread) >= C])
+    yield from _penalty(own)
+    if own["kernel"] in ("rbf", "laplacian"):
+        gamma = getattr(own.fitted, "_gamma", own["gamma"]) or 1 / own.fitted.n_features_in_
+        yield own.dial("gamma", _around(gamma, 4, 5, 4), float(gamma))
+    if own["kernel"] in ("poly", "polynomial"):
+        yield own.dial("degree", range(1, 6), patience=2)
+    if own["epsilon"]:
+        yield own.dial("epsilon", _around(own["epsilon"], 10, 4, 0), larger_is_simpler=True)
+
+
+def _networks(own: _LastStep) -> Iterator[Hyperparameter]:
+    if own.fitted.n_iter_ >= own["max_iter"]:
+        yield own.dial("max_iter", [own["max_iter"] * factor for factor in (4, 16)])
+    yield own.dial("alpha", (1e-4, 0.01, 0.1, 1.0, 10.0), larger_is_simpler=True)
+    sizes = own["hidden_layer_sizes"]
+    layers = tuple(sizes) if hasattr(sizes, "__iter__") else (sizes,)
+    factors = (1 / 16, 1 / 4, 1, *(f for f in (4, 16) if f * max(layers, default=0) <= 512))
+    widths = list(dict.fromkeys(tuple(math.ceil(n * f) for n in layers) for f in factors))
+    parameter = f"{own.prefix}hidden_layer_sizes"
+    yield Hyperparameter(
+        parameter=parameter,
+        values=tuple(widths),
+        own=widths.index(layers),
+        build=lambda value: changed(own.recipe, {parameter: value}),
+    )
+
+
+def _penalty(own: _LastStep) -> Iterator[Hyperparameter]:
+    alpha = own["alpha"]
+    if isinstance(alpha, int | float):
+        # Far enough to reach the usual range from any start.
+        start = alpha or 1e-6
+        decades = round(math.log10(start))
+        others = _around(start, 10, max(4, decades + 3), max(4, 3 - decades))
+        yield own.dial("alpha", others, larger_is_simpler=True)

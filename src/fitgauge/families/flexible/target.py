@@ -1,0 +1,66 @@
+"""The scale on which the target is fitted, and the way back to its own units."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fitgauge.arrays import Floats
+from fitgauge.families.flexible.axes import UNGUARDED_WIDTHS, skewness
+from fitgauge.metrics import standard_deviation
+
+_SKEWED = 0.3
+
+
+@dataclass(frozen=True)
+class TargetScale:
+    """The terms add up to the target, its square root, or the logarithm of it plus `offset`."""
+
+    kind: Literal["same", "sqrt", "log"]
+    offset: float
+    # The range of the transformed training values, to which the sum of the terms is held.
+    low: float
+    high: float
+    # Undoing a transform gives a typical value, and this lifts it to the mean.
+    lift: float = 1.0
+
+    def standard(self, y: Floats) -> Floats:
+        """Transformed, and then from 0 to 1 over the training range."""
+        return (_transformed(y, self.kind, self.offset) - self.low) / (self.high - self.low)
+
+    def emphasis(self, y: Floats) -> Floats:
+        """The root of each row's weight on the log scale, which would otherwise neglect the largest
+        targets, where most of the squared error lies.
+        """
+        return np.sqrt((y + self.offset) * math.exp(-(self.low + self.high) / 2))
+
+    def restore(self, standard: Floats) -> Floats:
+        t = np.clip(standard, 0, 1)
+        t *= self.high - self.low
+        t += self.low
+        if self.kind == "same":
+            return t
+        return self.lift * (t * t if self.kind == "sqrt" else np.exp(t)) - self.offset
+
+
+def target_scales(
+    y: Floats, lowest: float, highest: float, never_below: float
+) -> list[TargetScale]:
+    """Those worth trying on a sample `y` of rows that run from `lowest` to `highest`."""
+    kinds: list[tuple[Literal["same", "sqrt", "log"], float]] = [("same", 0.0)]
+    if never_below >= 0 and skewness(y) > _SKEWED:
+        kinds += [("sqrt", 0.0), ("log", 0.0 if never_below else standard_deviation(y) / 20)]
+    ends = np.array([lowest, highest])
+    return [TargetScale(*kind, *_transformed(ends, *kind).tolist()) for kind in kinds]
+
+
+def unguarded_scale(lowest: float, highest: float) -> TargetScale:
+    room = UNGUARDED_WIDTHS * (highest - lowest)
+    return TargetScale("same", 0.0, lowest - room, highest + room)
+
+
+def _transformed(y: Floats, kind: str, offset: float) -> Floats:
+    if kind == "same":
+        return y
+    return np.sqrt(y) if kind == "sqrt" else np.log(y + offset)

@@ -1,0 +1,1 @@
+"""Plain polynomials: textbook least squares of every degree."""

@@ -1,1 +1,0 @@
-"""Polynomial least squares as passes over chunks of rows. It sees only arrays."""

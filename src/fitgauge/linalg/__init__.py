@@ -1,0 +1,1 @@
+"""Least squares as passes over batches of rows. It sees only arrays."""

@@ -1,0 +1,77 @@
+"""One model refitted from its parts' summaries, and checked on a bounded sample of rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitgauge.arrays import Floats
+from fitgauge.linalg.factor import penalised_factor, solve_triangle
+from fitgauge.linalg.rows import Batch, Rows
+from fitgauge.linalg.summary import Design
+from fitgauge.validation.learning import LearningCurve
+
+_SAMPLE_CELLS = 4_000_000
+_SAMPLE_ROWS = 6000
+_SIZES = 5
+# With more terms than this, one fold serves for the whole learning curve.
+_CHEAP_TERMS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFits:
+    rows: Rows
+    basis: Design
+    # Each part's cross-products of `[terms | y]`. The basis's terms are the leading ones.
+    parts: Sequence[Floats]
+    penalties: Floats
+    # Each fold's own basis and weights, where they are known already.
+    fits: Sequence[tuple[Design, Floats]] = ()
+
+    def held_out(self) -> tuple[Batch, Floats]:
+        """A sample of rows, and their predictions while held out; NaN for those never held out."""
+        sample, rows = self.rows.sample(_SAMPLE_ROWS), self.rows
+        predicted = np.full(len(sample.y), np.nan)
+        for part, span in sample.runs():
+            if part in rows.folds:
+                basis, weights = (
+                    self.fits[part - rows.first_fold]
+                    if self.fits
+                    else (self.basis, self._weights(rows.training_parts(part)))
+                )
+                predicted[span] = basis.restore(weights @ basis.design(sample.x[:, span]))
+        return sample, predicted
+
+    def learning_curve(self) -> LearningCurve | None:
+        """Each fold is predicted from the nearest one, two and more of the parts that train it."""
+        rows = self.rows
+        sample = rows.sample(min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.penalties)))
+        design = self.basis.design(sample.x)
+        one_fold = rows.forward or len(self.penalties) > _CHEAP_TERMS
+        folds = rows.folds[-1:] if one_fold else rows.folds[-_SIZES:]
+        row_parts = sample.parts
+        points = []
+        for count in sorted(
+            {round(1 + (rows.parts - 2) * i / (_SIZES - 1)) for i in range(_SIZES)}
+        ):
+            groups = [[(fold - back - 1) % rows.parts for back in range(count)] for fold in folds]
+            sizes = [sum(map(rows.size, parts)) for parts in groups]
+            if self.penalties.any() or min(sizes) > len(self.penalties):
+                weights = np.array(list(map(self._weights, groups)))
+                squares = (self.basis.restore(weights @ design) - sample.y) ** 2
+                trained = np.array([np.bincount(g, minlength=rows.parts) > 0 for g in groups])
+                masks = (trained[:, row_parts], row_parts == np.array(folds)[:, None])
+                points.append(
+                    (sum(sizes) // len(sizes), *(float(squares[m].mean()) for m in masks))
+                )
+        return LearningCurve(*zip(*points, strict=True)) if len(points) > 1 else None
+
+    def _weights(self, parts: Sequence[int]) -> Floats:
+        terms = len(self.penalties)
+        products = np.zeros((terms + 1, terms + 1))
+        for part in parts:
+            products[:-1, :-1] += self.parts[part][:terms, :terms]
+            products[-1] += np.append(self.parts[part][-1, :terms], self.parts[part][-1, -1])
+        products[:, -1] = products[-1]
+        triangle = penalised_factor(products, self.penalties)
+        return solve_triangle(triangle[:-1, :-1], triangle[:-1, -1])

@@ -1,0 +1,219 @@
+"""The model that `fit` hands back."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fitgauge.arrays import Floats, Integers
+from fitgauge.data.encoding import Encoding
+from fitgauge.errors import FitgaugeError, counted, listed, printable, quoted
+from fitgauge.families.flexible.equation import term_names, write_flexible
+from fitgauge.families.flexible.family import FlexibleSolution
+from fitgauge.families.polynomial import predictor as plain_terms
+from fitgauge.families.polynomial.equation import Statement, write_terms
+from fitgauge.linalg.solution import Solution
+from fitgauge.model.intervals import Calibration, error_sizes, reach
+from fitgauge.predictor.notation import symbol
+from fitgauge.runtime.threads import Result, map_in_order, numerics
+from fitgauge.tables.column import Column
+from fitgauge.tables.frames import plain_numbers
+from fitgauge.tables.options import ReadOptions, as_names
+from fitgauge.tables.reader import read_pieces
+from fitgauge.tables.table import Table
+
+_READING = ("missing", "decimal", "date_format", "separator", "sheet", "encoding")
+_CHUNK_CELLS = 1 << 18
+_CHUNK_TERMS = 1 << 22
+_THREADED_CELLS = 1 << 22
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model:
+    """A fitted polynomial, with all it needs to turn new rows into predictions."""
+
+    target: str
+    encoding: Encoding
+    solution: Solution | FlexibleSolution
+    # The columns that an array to predict from may have, some of them perhaps set aside.
+    offered: tuple[str, ...]
+    reading: ReadOptions
+    # None where the classical intervals hold.
+    calibration: Calibration | None = None
+    # The files it was fitted to, which saving must not replace. They are no part of a saved model.
+    sources: tuple[str, ...] = ()
+
+    @property
+    def degree(self) -> int:
+        return self.solution.degree
+
+    @property
+    def plain(self) -> bool:
+        """Whether this is the textbook least-squares fit to the training rows as they are."""
+        return isinstance(self.solution, Solution) and not self.encoding.altered
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        return tuple(self.encoding.kinds)
+
+    @cached_property
+    @numerics
+    def statements(self) -> tuple[Statement, ...]:
+        """The equation's lines: the target's, and then any that define its symbols."""
+        solution, inputs = self.solution, self.encoding.inputs
+        if isinstance(solution, FlexibleSolution):
+            return tuple(write_flexible(solution, inputs, self.target))
+        return (Statement(symbol(self.target), tuple(write_terms(solution, inputs))),)
+
+    @property
+    def equation(self) -> str:
+        return "\n".join(" ".join([name, "=", *terms]) for name, terms in self.statements)
+
+    @cached_property
+    def coefficients(self) -> dict[str, float]:
+        """By term, lowest degree first. A flexible model's are those of `s` in its equation."""
+        solution, inputs = self.solution, self.encoding.inputs
+        if isinstance(solution, FlexibleSolution):
+            return dict(zip(term_names(solution, inputs), solution.coefficients, strict=True))
+        return plain_terms.coefficients(solution, inputs)
+
+    @cached_property
+    @numerics
+    def standard_errors(self) -> dict[str, float]:
+        """NaN for a redundant or shrunk term, and for all if there are no more rows than terms."""
+        if isinstance(self.solution, FlexibleSolution):
+            return dict.fromkeys(self.coefficients, math.nan)
+        return plain_terms.standard_errors(self.solution, self.encoding.inputs)
+
+    @numerics
+    def predict(self, data: Any, **reading: Any) -> Floats:
+        """One prediction per row of a path, a data frame, a mapping of columns or an array.
+
+        `reading` takes `fit`'s options for reading a table. A textbook model gives NaN for a row
+        with a gap; any other fills it as in training.
+        """
+        if not reading and (quick := self.predict_numbers(data)) is not None:
+            return quick
+        return np.concatenate(list(map(self.predict_rows, self.read(data, **reading))))
+
+    @numerics
+    def predict_interval(
+        self, data: Any, level: float = 0.95, **reading: Any
+    ) -> tuple[Floats, Floats]:
+        """`(lower, upper)`, between which this share of new rows' targets should fall."""
+        pieces = [self.interval_rows(columns, level) for columns in self.read(data, **reading)]
+        _, lower, upper = np.hstack(pieces)
+        return lower, upper
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `fitgauge.load`. A failed write changes nothing."""
+        from fitgauge.model.file import save
+
+        save(self, path, self.sources)
+
+    def export(self, format: str) -> str:
+        """The whole model as a `python` function, a `sql` expression or an `excel` formula."""
+        from fitgauge.model.exports import export
+
+        return export(self, format)
+
+    def read(self, data: Any, **reading: Any) -> Iterator[list[Column]]:
+        """The model's features, for a bounded number of rows at a time."""
+        return map(
+            self.columns_from, read_pieces(data, self.read_options(**reading), self.features)
+        )
+
+    def read_options(self, **reading: Any) -> ReadOptions:
+        """The training table's markers and date format, unless these say otherwise."""
+        if unknown := sorted(reading.keys() - _READING):
+            raise FitgaugeError(
+                f"There is no option {quoted(unknown[0])}. Reading takes {listed(_READING)}."
+            )
+        given = {name: value for name, value in reading.items() if value is not None}
+        if "missing" in given:
+            given["missing"] = (*self.reading.missing, *as_names(given["missing"]))
+        return replace(self.reading, **given) if given else self.reading
+
+    def columns_from(self, table: Table) -> list[Column]:
+        """The model's features in another table, each read as the kind it was in training."""
+        is_numbered = all(name.isdecimal() and name in table.names for name in self.features)
+        if table.positional and not is_numbered:
+            shown = table.visible
+            fitting = [names for names in (self.offered, self.features) if len(names) == len(shown)]
+            if not fitting:
+                raise FitgaugeError(
+                    f"The model takes {counted(len(self.offered), 'column')} "
+                    f"({listed(self.offered)}), but the data has {len(shown):,}. "
+                    "Pass rows by columns, in that order."
+                )
+            table = replace(table, names=fitting[0], cells=table.cells[: len(shown)])
+        own = {table.find(name): name for name in self.features}
+        if len(own) < len(self.features):
+            raise FitgaugeError(f"The data needs a column for each of {listed(self.features)}.")
+        kinds = {name: self.encoding.kinds[feature] for name, feature in own.items()}
+        styles = {name: self.encoding.styles[feature] for name, feature in own.items()}
+        return list(table.columns(kinds, styles).values())
+
+    def predict_rows(self, columns: Sequence[Column], rows: Integers | None = None) -> Floats:
+        encode = self.encoding.encoder(columns)
+        predictions = np.empty(len(columns[0].values if rows is None else rows))
+
+        def fill(span: slice) -> None:
+            self.solution.predict(encode(span if rows is None else rows[span]), predictions[span])
+
+        self._in_chunks(fill, len(predictions))
+        return predictions
+
+    def interval_rows(self, columns: Sequence[Column], level: float) -> Floats:
+        """Three rows: the predictions, and their intervals' lower and upper ends."""
+        ends = np.array(reach(self.solution, self.calibration, level))[:, None]
+        encode, found = self.encoding.encoder(columns), np.empty((3, len(columns[0].values)))
+
+        def fill(span: slice) -> None:
+            self.solution.predict(x := encode(span), predicted := found[0, span])
+            sizes = error_sizes(self.solution, self.calibration, x, predicted)
+            found[1:, span] = predicted + ends * sizes
+
+        self._in_chunks(fill, found.shape[1])
+        return found
+
+    def predict_numbers(self, data: Any) -> Floats | None:
+        """None unless the data is finite numbers, which need no costly typing or encoding."""
+        columns = plain_numbers(data, self.features) if self._takes_numbers else None
+        if columns is None:
+            return None
+        predictions = np.empty(len(columns[0]))
+
+        def fill(span: slice) -> bool:
+            part = columns[:, span] if type(columns) is np.ndarray else [c[span] for c in columns]
+            x = np.ascontiguousarray(part, dtype=np.float64)
+            self.solution.predict(x, predictions[span])
+            return math.isfinite(np.vdot(x, x))  # Quicker than a sum.
+
+        return predictions if all(self._in_chunks(fill, len(predictions))) else None
+
+    @cached_property
+    def _takes_numbers(self) -> bool:
+        """Whether the inputs are the columns themselves."""
+        inputs = [(item.column, item.kind) for item in self.encoding.inputs]
+        return inputs == [(name, "number") for name in self.features] and not self.reading.missing
+
+    def _in_chunks(self, fill: Callable[[slice], Result], count: int) -> list[Result]:
+        terms = len(self.solution.weights)
+        step = min(_CHUNK_CELLS // (len(self.encoding.inputs) + 4), _CHUNK_TERMS // (terms + 1))
+        spans = [slice(start, start + max(step, 1)) for start in range(0, count, max(step, 1))]
+        return list((map_in_order if count * terms > _THREADED_CELLS else map)(fill, spans))
+
+    def to_dict(self) -> dict[str, object]:
+        names = ("degree", "plain", "target", "features", "equation", "coefficients")
+        return {name: getattr(self, name) for name in (*names, "standard_errors")}
+
+    def __repr__(self) -> str:
+        if isinstance(self.solution, Solution):
+            return f"Model({printable(self.equation)})"
+        terms = counted(len(self.solution.weights), "term")
+        return f"Model({quoted(self.target)}, flexible, degree {self.degree}, {terms})"

@@ -1,0 +1,1 @@
+"""What a fitted model of any family offers, and the notations in which it writes itself."""

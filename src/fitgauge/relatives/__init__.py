@@ -1,1 +1,0 @@
-"""Other people's estimators: their simpler and more flexible relatives, and how those fare."""

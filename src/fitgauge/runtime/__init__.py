@@ -1,0 +1,1 @@
+"""Threads, Dask, temporary files, outputs and progress."""

@@ -1,0 +1,1 @@
+"""Candidates, their comparison on held-out rows, and the choice among them."""

@@ -1,0 +1,1 @@
+"""The verdict and the warnings, as functions of results that already exist."""

@@ -1,0 +1,1 @@
+"""What would make the scores too good to be true."""
