@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import fitgauge as fg
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.settings import Settings
-from fitgauge.data.splits.split import split_rows
+from fitgauge.data.splits.splitter import split_table
 from fitgauge.tables.column import Column
 
 
@@ -22,9 +22,9 @@ def parts(x, y, group=None, order=None, **settings):
         None if v is None else Column("c", "number", np.asarray(v, float))
         for v in (x, y, group, order)
     )
-    split = split_rows(
+    split = split_table(
         Dataset(features=(x,), target=y, group=group, order=order), Settings(**settings)
-    )
+    ).split
     return [*np.split(split.train, split.bounds[1:-1]), split.test]
 
 

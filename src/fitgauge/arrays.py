@@ -132,3 +132,25 @@ def whole_number(value: Any, name: str, lowest: int, highest: int | None = None)
         span = f"of {lowest} or more" if highest is None else f"from {lowest} to {highest:,}"
         raise FitgaugeError(f"{name} must be a whole number {span}, but it is {value!r}.")
     return int(value)
+
+
+def check_weights(weights: Floats, name: str) -> None:
+    """Gaps pass, for a table leaves such rows out."""
+    if (weights < 0).any() or np.isinf(weights).any():
+        wrong = weights[(weights < 0) | np.isinf(weights)][0]
+        raise FitgaugeError(
+            f"Weights must be finite and not negative, but {name} gives {wrong:g}. Correct or "
+            "remove such rows, or use other weights."
+        )
+
+
+def as_weights(weights: Any, like: Any, rows: int, name: str) -> Floats:
+    """One for each row of `like`, and not all of them zero."""
+    values = as_vector(weights, name)
+    check_lengths(**{"the data": rows, name: len(values)})
+    check_labels(like, weights)
+    check_weights(values, name)
+    check_finite(values, name)
+    if not values.any():
+        raise FitgaugeError(f"{name} is zero in every row. Give some rows a positive weight.")
+    return values

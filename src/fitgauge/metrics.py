@@ -9,6 +9,7 @@ import numpy as np
 from fitgauge.arrays import (
     Floats,
     as_vector,
+    as_weights,
     check_finite,
     check_labels,
     check_lengths,
@@ -34,6 +35,10 @@ class Scores:
     r2_interval: tuple[float, float] | None = None
 
     @classmethod
+    def of(cls, errors: "Stats", target: "Stats") -> "Scores":
+        return cls.from_spread(target.rows, errors.root_mean_square, target.spread)
+
+    @classmethod
     def from_rmse(cls, error: float, y_true: Floats) -> "Scores":
         return cls.from_spread(len(y_true), error, standard_deviation(y_true))
 
@@ -49,48 +54,59 @@ class Stats:
     """Of values that come in chunks. Roots are kept instead of squares, which could overflow."""
 
     rows: int = 0
+    # The sum of the rows' weights, which is their number if they have none.
+    weight: float = 0.0
     mean: float = 0.0
     spread: float = 0.0
 
     @classmethod
-    def of(cls, values: Floats) -> "Stats":
+    def of(cls, values: Floats, weights: Floats | None = None) -> "Stats":
         if not len(values):
             return cls()
-        spread = standard_deviation(values)
-        return cls(len(values), float(values.mean() if spread else values[0]), spread)
+        total = len(values) if weights is None else float(weights.sum())
+        if is_constant(values):
+            return cls(len(values), total, float(values[0]), 0.0)
+        if weights is None:
+            return cls(len(values), total, float(values.mean()), standard_deviation(values))
+        mean = float(weights / total @ values)
+        return cls(len(values), total, mean, root_mean_square(values - mean, weights))
 
     def merge(self, later: "Stats") -> "Stats":
         if not (self.rows and later.rows):
             return self if self.rows else later
-        rows, step = self.rows + later.rows, later.mean - self.mean
-        first, second = math.sqrt(self.rows / rows), math.sqrt(later.rows / rows)
+        weight, step = self.weight + later.weight, later.mean - self.mean
+        first, second = math.sqrt(self.weight / weight), math.sqrt(later.weight / weight)
         spread = math.hypot(first * self.spread, second * later.spread, first * second * step)
-        return Stats(rows, self.mean + step * later.rows / rows, spread)
+        return Stats(self.rows + later.rows, weight, self.mean + step * second**2, spread)
 
     @property
     def root_mean_square(self) -> float:
         return math.hypot(self.mean, self.spread)
 
 
-def mse(y_predicted: Any, y_true: Any) -> float:
+def mse(y_predicted: Any, y_true: Any, weights: Any = None) -> float:
     """Mean squared error. The prediction comes first, unlike in scikit-learn.
 
     >>> mse(y_predicted=[3, 4, 4, 5], y_true=[1, 3, 5, 7])
     2.5
     """
-    return _checked_mse(y_predicted, y_true)[0]
+    error, predicted, truth = _checked_mse(y_predicted, y_true)
+    if weights is None:
+        return error
+    shares = _shares(weights, y_predicted, y_true, len(truth))
+    return float(shares @ np.subtract(predicted, truth, dtype=np.float64) ** 2)
 
 
-def rmse(y_predicted: Any, y_true: Any) -> float:
+def rmse(y_predicted: Any, y_true: Any, weights: Any = None) -> float:
     """Root mean squared error, in the target's units. The prediction comes first.
 
     >>> rmse(y_predicted=[4, 5], y_true=[1, 2])
     3.0
     """
-    return _root(*_checked_mse(y_predicted, y_true))
+    return _rmse(y_predicted, y_true, weights)[0]
 
 
-def rsq(y_predicted: Any, y_true: Any) -> float:
+def rsq(y_predicted: Any, y_true: Any, weights: Any = None) -> float:
     """R², which is `1 - mse / variance of y_true`. It is never clipped, so it can be negative.
 
     The prediction comes first, unlike in scikit-learn, and R² is not symmetric: use keywords.
@@ -98,17 +114,19 @@ def rsq(y_predicted: Any, y_true: Any) -> float:
     >>> round(rsq(y_predicted=[3, 4, 4, 5], y_true=[1, 3, 5, 7]), 12)
     0.5
     """
-    error, predicted, truth = _checked_mse(y_predicted, y_true)
-    r2 = Scores.from_rmse(_root(error, predicted, truth), truth).r2
-    if math.isnan(r2):
+    error, truth, shares = _rmse(y_predicted, y_true, weights)
+    spread = standard_deviation(truth) if shares is None else Stats.of(truth, shares).spread
+    if not spread:
         raise FitgaugeError(
             f"R² is undefined because y_true is constant (every value is {truth[0]:g}), so "
             "there is no variance to explain. Use mse or rmse for these rows."
         )
-    return r2
+    return Scores.from_spread(len(truth), error, spread).r2
 
 
-def root_mean_square(values: Floats) -> float:
+def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
+    if weights is not None:
+        values = values * np.sqrt(weights / weights.mean())
     return _root(_mean_square(values, 0.0), values, 0.0)
 
 
@@ -141,6 +159,23 @@ def _vector(values: Any, name: str) -> Floats:
     """Single precision is widened a block at a time, which is quicker than all at once."""
     is_single = type(values) is np.ndarray and values.dtype == np.float32 and values.ndim == 1
     return values if is_single and len(values) else as_vector(values, name)
+
+
+def _shares(weights: Any, y_predicted: Any, y_true: Any, rows: int) -> Floats:
+    check_labels(y_predicted, weights)
+    values = as_weights(weights, y_true, rows, "weights")
+    scaled: Floats = values / values.max()
+    return scaled / float(scaled.sum())
+
+
+def _rmse(y_predicted: Any, y_true: Any, weights: Any) -> tuple[float, Floats, Floats | None]:
+    """Also gives the true values of the rows that count, and those rows' shares of the weight."""
+    error, predicted, truth = _checked_mse(y_predicted, y_true)
+    if weights is None:
+        return _root(error, predicted, truth), truth, None
+    shares = _shares(weights, y_predicted, y_true, len(truth))
+    errors = np.subtract(predicted, truth, dtype=np.float64)
+    return root_mean_square(errors, shares), truth[shares > 0].astype(float), shares[shares > 0]
 
 
 def _checked_mse(y_predicted: Any, y_true: Any) -> tuple[float, Floats, Floats]:

@@ -10,8 +10,9 @@ import numpy as np
 from fitgauge.api.contrasts import contrasts
 from fitgauge.arrays import Integers
 from fitgauge.data.dataset import Dataset
-from fitgauge.data.split_data import SplitData, all_for_testing
-from fitgauge.data.splits.split import split_note, split_rows
+from fitgauge.data.split_data import SplitData
+from fitgauge.data.splits.split import all_for_testing
+from fitgauge.data.splits.splitter import split_note, split_table
 from fitgauge.metrics import Scores
 from fitgauge.model.model import Model
 from fitgauge.report.complexity import DegreeCurve, Mark
@@ -41,12 +42,14 @@ def assess(training: Training, model: Model, separate: SplitData | None) -> Repo
         count = separate.chunks.rows if separate.chunks else len(separate.dataset)
         test_on = partial(score, data=separate, count=count)
     else:
-        test_on = partial(score, data=data, count=stats.test_rows)
+        test_on = partial(score, data=data, count=stats.test.target.rows)
     tested = test_on(model)
     search = DegreeSearch(
         curve=training.curve,
         degree=model.degree,
-        train=Scores.from_spread(stats.trained.rows, model.solution.rmse, stats.trained.spread),
+        train=Scores.from_spread(
+            stats.train.target.rows, model.solution.rmse, stats.train.target.spread
+        ),
         validation=_validation(training, model.degree),
         test=tested.scores if tested else None,
         untried_terms=training.untried_terms,
@@ -86,7 +89,7 @@ def assess(training: Training, model: Model, separate: SplitData | None) -> Repo
         notes=(
             *warnings,
             *about_outsider(evidence),
-            split_note(split, dataset, settings, stats.trained.rows, stats.test_rows),
+            split_note(data, settings),
             *split.notes,
             *dataset.notes,
             *training.notes,
@@ -123,7 +126,7 @@ def _try_trees(
     trees = TreeModel(trial.fit(), model)
     # Trees are slow to predict, so a long table's sample of test rows has to do.
     after = tested and score(
-        trees, SplitData(tested.rows, all_for_testing(tested.rows)), len(tested.rows)
+        trees, SplitData(tested.rows, all_for_testing(len(tested.rows))), len(tested.rows)
     )
     return evidence, Remedy(
         description="Use boosted trees (report.remedy.model in Python).",
@@ -157,7 +160,7 @@ def _forward_scores(training: Training, clock: Column, model: Model) -> Scores:
     timed = training.data.dataset.take(np.flatnonzero(~np.isnan(clock.values)))
     dataset = replace(timed, order=replace(clock, values=clock.present()), group=None)
     settings = replace(training.settings, test_size=_FORWARD_SHARE)
-    data = SplitData(dataset, split_rows(dataset, settings).without_folds())
+    data = SplitData(dataset, replace(split_table(dataset, settings).split))
     earlier = Training(data, settings, training.reading).model_like(model)
     later = score(earlier, data, len(data.split.test))
     assert later is not None

@@ -3,7 +3,7 @@
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
-from fitgauge.data.splits.split import no_split
+from fitgauge.data.splits.split import all_for_training
 from fitgauge.data.usable import usable_rows
 from fitgauge.model.model import Model
 from fitgauge.report.sample import RowSample
@@ -28,6 +28,6 @@ def contrasts(sample: RowSample, target: str, right_degree: int) -> tuple[Model 
 
     def fitted(degree: int) -> Model:
         settings = Settings(degree=degree)
-        return Training(SplitData(dataset, no_split(len(dataset))), settings).model(degree)
+        return Training(SplitData(dataset, all_for_training(len(dataset))), settings).model(degree)
 
     return fitted(simple) if simple >= 0 else None, fitted(wavy) if wavy > right_degree else None

@@ -11,7 +11,8 @@ from fitgauge.data.dataset import Dataset, Roles, choose_columns
 from fitgauge.data.loading import ready_to_split
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
-from fitgauge.data.splits.split import no_split, split_rows
+from fitgauge.data.splits.split import all_for_training
+from fitgauge.data.splits.splitter import split_table
 from fitgauge.errors import FitgaugeError
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
@@ -53,7 +54,11 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         settings = Settings(**{name: getattr(self, name) for name in _PARAMETERS}, judged=False)
         check_labels(X, y)
         dataset = self._numbers(X, y) if has_only_numbers(X) else self._table(X, y, settings)
-        split = split_rows(dataset, settings) if self.degree is None else no_split(len(dataset))
+        split = (
+            split_table(dataset, settings).split
+            if self.degree is None
+            else all_for_training(len(dataset))
+        )
         training = Training(SplitData(dataset, split), settings)
         self.degree_ = training.degree
         self.model_ = training.model(self.degree_)

@@ -96,7 +96,7 @@ def fit(
     with ExitStack() as cleanup:
         workers = _workers(client, cleanup)
         opener = partial(open_source, cleanup=cleanup, in_pieces=client is not None)
-        rows = load_training(opener(data, reading, wanted), roles, settings, workers)
+        rows, _ = load_training(opener(data, reading, wanted), roles, None, settings, workers)
         training = Training(rows, settings, reading, sources := local_paths(data, test))
         model = training.model(training.degree)
         separate = (
@@ -149,6 +149,6 @@ def _test_data(
         check_labels(data, target)
         wanted = model.features if is_pair else [model.target]
         source = opener(data, replace(training.reading, sheet=None), wanted)
-        return load_test(source, build, target, training.settings, workers)
+        return load_test(source, build, target, None, training.settings, workers)
     except FitgaugeError as error:
         raise FitgaugeError(f"In the test table: {error}") from None

@@ -10,7 +10,7 @@ from fitgauge.arrays import Floats, is_constant
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.predictions.side import Side
 from fitgauge.data.settings import Settings
-from fitgauge.data.splits.split import split_rows
+from fitgauge.data.splits.splitter import split_table
 from fitgauge.errors import FitgaugeError
 from fitgauge.families.estimators import references
 from fitgauge.model.model import Model
@@ -77,7 +77,7 @@ def _reference(target: Column, features: tuple[Column, ...]) -> Model | TreeMode
         return None
     dataset = Dataset(features=features, target=target)
     with suppress(FitgaugeError):  # Too many columns for our own model.
-        training = references.polynomial_reference(dataset, split_rows(dataset, Settings()))
+        training = references.polynomial_reference(dataset, split_table(dataset, Settings()).split)
         model, curve = training.model(training.degree), training.curve
         trial = challenge(model, curve, dataset, training.data.split) if curve else None
         return TreeModel(trial.fit(), model) if trial and trial.rival.gain > 0 else model

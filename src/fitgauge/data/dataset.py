@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fitgauge.arrays import Integers, check_lengths
+from fitgauge.arrays import Floats, Integers, check_lengths
 from fitgauge.data.clocks import find_clocks
 from fitgauge.data.profile import Profile
 from fitgauge.data.screening import (
@@ -36,6 +36,19 @@ class Roles:
     categorical: Sequence[str] = ()
     group: str | None = None
     order_by: str | None = None
+    # The column that holds the rows' weights.
+    weights: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class RawRows:
+    """Rows of an array or a data frame, which are copied out only when they are needed."""
+
+    X: Any
+    rows: Integers | None = None
+
+    def take(self, rows: Integers) -> "RawRows":
+        return RawRows(self.X, rows if self.rows is None else self.rows[rows])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,6 +57,7 @@ class Dataset:
     target: Column
     group: Column | None = None
     order: Column | None = None
+    weights: Column | None = None
     # Columns that may tell the time, whether or not they are features.
     clocks: tuple[Column, ...] = ()
     # The features before any were set aside: the columns of an array to predict from.
@@ -51,10 +65,16 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     # Where the rows of a chunk or a sample lie in their table.
     positions: Integers | None = None
+    # The same rows as someone else's estimator takes them.
+    raw: RawRows | None = None
 
     @property
     def row_numbers(self) -> Integers:
         return np.arange(len(self)) if self.positions is None else self.positions
+
+    @property
+    def weight_values(self) -> Floats | None:
+        return self.weights.values if self.weights else None
 
     def __len__(self) -> int:
         return len(self.target.values)
@@ -66,6 +86,8 @@ class Dataset:
             target=self.target.take(rows),
             group=self.group and self.group.take(rows),
             order=self.order and self.order.take(rows),
+            weights=self.weights and self.weights.take(rows),
+            raw=self.raw and self.raw.take(rows),
             clocks=tuple(column.take(rows) for column in self.clocks),
             positions=None if self.positions is None else self.positions[rows],
         )
@@ -85,6 +107,7 @@ def join_datasets(parts: Sequence[Dataset]) -> Dataset:
         target=joined(part.target for part in parts),
         group=first.group and joined(part.group for part in parts),
         order=first.order and joined(part.order for part in parts),
+        weights=first.weights and joined(part.weights for part in parts),
         clocks=tuple(map(joined, zip(*(part.clocks for part in parts), strict=True))),
         positions=np.concatenate([part.row_numbers for part in parts]),
     )
@@ -94,8 +117,10 @@ def choose_columns(table: Table, roles: Roles, is_head: bool = False) -> Dataset
     """Typed, and without ids or free text. `is_head` says that the table goes on."""
     target = read_target(table, roles.target)
     group, order = (name and table.find(name) for name in (roles.group, roles.order_by))
+    weights = table.column(table.find(roles.weights), "number") if roles.weights else None
     categorical = table.find_all(roles.categorical)
     offered = _offered(table, roles, _column_of(table, target, roles), group)
+    offered = [name for name in offered if not (weights and name == weights.name)]
     if len(table.names) == 1 and table.separator and not offered:
         way_out = f"if it should have more, give {option('separator')}."
         raise _nothing_to_predict_from(target, f"The file has only one column; {way_out}")
@@ -106,6 +131,7 @@ def choose_columns(table: Table, roles: Roles, is_head: bool = False) -> Dataset
         target=target,
         group=_group_column(table, group, is_head and group not in categorical) if group else None,
         order=_order_column(table, order, columns) if order else None,
+        weights=weights,
         clocks=() if order else find_clocks(table, columns, target.name),
         offered=tuple(offered),
         notes=(*table.notes, *target.notes),

@@ -18,12 +18,12 @@ from fitgauge.data.dataset import (
 from fitgauge.data.profile import Profile, merge_profiles, profile_columns
 from fitgauge.data.schema import Schema, from_head
 from fitgauge.data.settings import Settings
-from fitgauge.data.split_data import SplitData, all_for_testing
+from fitgauge.data.split_data import SplitData, for_testing
 from fitgauge.data.splits.copies import Repeats
-from fitgauge.data.splits.ranks import contents
-from fitgauge.data.splits.split import compared_features, split_rows
-from fitgauge.data.splits.splitter import deal_long
+from fitgauge.data.splits.ranks import compared_features, contents
+from fitgauge.data.splits.splitter import LongTable, split_table
 from fitgauge.data.usable import Usable, usable_rows
+from fitgauge.data.weights import Weighting, WeightSource, weight_column, weight_source
 from fitgauge.errors import quoted
 from fitgauge.runtime.workers import Workers
 from fitgauge.tables.column import Column
@@ -44,19 +44,27 @@ class _Scan:
         return _Scan(self.samples + later.samples, profiles, self.repeats.merge(later.repeats))
 
 
-def load_training(source: Source, roles: Roles, settings: Settings, workers: Workers) -> SplitData:
+def load_training(
+    source: Source, roles: Roles, weights: Any, settings: Settings, workers: Workers
+) -> tuple[SplitData, Weighting | None]:
+    roles = replace(roles, weights=weight_column(weights, source.head))
+
     def build(table: Table, target: Any) -> Dataset:
         return choose_columns(table, replace(roles, target=target), bool(source.pieces))
 
     dataset, chunks = _open(source, build, roles.target, workers)
+    given = weight_source(weights, dataset, chunks.rows if chunks else len(dataset))
+    weighting = given.weighting if given else None
+    if given:
+        dataset, chunks = given.apply(dataset), chunks and chunks.then(given.apply)
     if chunks is not None:
-        compared = [column.name for column in compared_features(dataset, settings)]
+        compared = compared_features(dataset, settings)
         dataset, scan = _scanned(chunks, dataset, compared, len(source.head.names))
         if len(dataset) < chunks.rows:
-            return _long(chunks, dataset, scan, compared, settings)
+            return _long(chunks, dataset, scan, compared, settings), weighting
     dataset = ready_to_split(dataset, settings)
     check_target_varies(dataset.target.values, quoted(dataset.target.name))
-    return SplitData(dataset, split_rows(dataset, settings))
+    return split_table(dataset, settings), weighting
 
 
 def ready_to_split(whole: Dataset, settings: Settings) -> Dataset:
@@ -68,18 +76,21 @@ def load_test(
     source: Source,
     build: Callable[[Table, Any], Dataset],
     target: Any,
+    weights: WeightSource | None,
     settings: Settings,
     workers: Workers,
 ) -> SplitData:
     """A table of test rows only. `build` types its first rows as the model needs them."""
     dataset, chunks = _open(source, build, target, workers)
+    if weights:
+        dataset, chunks = weights.apply(dataset), chunks and chunks.then(weights.apply)
     if chunks is not None:
         dataset, scan = _scanned(chunks, dataset, [], len(source.head.names))
         if len(dataset) < chunks.rows:
             chunks, dataset, _ = _usable(chunks, dataset, scan.profiles, settings, "test row")
-            return SplitData(dataset, all_for_testing(dataset), chunks, all_for_testing)
+            return for_testing(dataset, chunks)
     dataset = usable_rows(dataset, settings, "test row")
-    return SplitData(dataset, all_for_testing(dataset))
+    return for_testing(dataset)
 
 
 def _open(
@@ -134,8 +145,7 @@ def _long(
     everything = [*profiles, *scan.profiles[count:]]
     chunks, sample, rows = _usable(chunks.then(narrowed), sample, everything, settings, "row")
     check_target_varies(sample.target.values, quoted(sample.target.name))
-    splitter = deal_long(chunks, sample, rows, scan.repeats, compared, settings)
-    return SplitData(sample, splitter(sample), chunks, splitter)
+    return split_table(sample, settings, LongTable(chunks, rows, compared, scan.repeats))
 
 
 def _usable(
@@ -144,7 +154,7 @@ def _usable(
     """Without the rows that cannot be used, and how many are left."""
     count = len(sample.features)
     usable = Usable.of(sample, [bool(profile.gaps) for profile in profiles[:count]], settings)
-    if not (usable.rules_out_features or any(profile.gaps for profile in profiles[count:])):
+    if not (usable.needs_counting or any(profile.gaps for profile in profiles[count:])):
         return chunks, sample, chunks.rows
     left_out: Counter[str] = chunks.reduce(
         lambda chunk: usable.sift(chunk)[1], operator.add, "Counting"

@@ -1,12 +1,11 @@
 """What some rows of one column hold. The profiles of chunks merge."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fitgauge.arrays import Integers, as_span
+from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import FitgaugeError, option, quoted
 from fitgauge.tables.categories import category_key
 from fitgauge.tables.column import Column, Kind
@@ -21,31 +20,32 @@ class Profile:
     gaps: int
     low: float
     high: float
-    # By each category's key: its rows, and its first spelling. Empty for numbers and dates.
-    counts: Counter[str]
+    # By each category's key: its rows' weight, and its first spelling. Empty for numbers and dates.
+    counts: dict[str, float]
     labels: dict[str, str]
 
     @classmethod
-    def of(cls, column: Column, rows: Integers | slice = slice(None)) -> "Profile":
+    def of(cls, column: Column, rows: Integers | slice, weights: Floats | None) -> "Profile":
         values = column.values[rows]
         count = len(values)
         if np.isnan(low := float(values.min(initial=np.inf))):
-            values = values[~np.isnan(values)]
+            known = ~np.isnan(values)
+            values, weights = values[known], None if weights is None else weights[known]
             low = float(values.min(initial=np.inf))
         high = float(values.max(initial=-np.inf))
-        counts: Counter[str] = Counter()
+        counts: dict[str, float] = {}
         labels: dict[str, str] = {}
         if column.labels:
-            by_code = np.bincount(values.astype(np.intp))
+            by_code = np.bincount(values.astype(np.intp), weights)
             for code in np.flatnonzero(by_code).tolist():
                 key = category_key(column.labels[code])
-                counts[key], labels[key] = int(by_code[code]), column.labels[code]
+                counts[key], labels[key] = float(by_code[code]), column.labels[code]
         return cls(
             column.name, column.kind, len(values), count - len(values), low, high, counts, labels
         )
 
     def merge(self, later: "Profile") -> "Profile":
-        counts = self.counts + later.counts
+        counts = self.counts | {k: self.counts.get(k, 0) + n for k, n in later.counts.items()}
         if len(counts) > MAX_CATEGORIES:
             raise FitgaugeError(
                 f"Column {quoted(self.name)} has more than the limit of {MAX_CATEGORIES:,} "
@@ -67,11 +67,11 @@ class Profile:
         return len(self.counts) == 1 if self.kind == "category" else self.low == self.high
 
 
-def profile_columns(columns: Sequence[Column], rows: Integers | None = None) -> list[Profile]:
-    if rows is None or len(rows) == len(columns[0].values):
-        return list(map(Profile.of, columns))
-    span = as_span(rows) if len(rows) else rows
-    return [Profile.of(column, span) for column in columns]
+def profile_columns(
+    columns: Sequence[Column], rows: Integers | slice = slice(None), weights: Floats | None = None
+) -> list[Profile]:
+    """`weights` are those of `rows`."""
+    return [Profile.of(column, rows, weights) for column in columns]
 
 
 def merge_profiles(first: Sequence[Profile], later: Sequence[Profile]) -> list[Profile]:

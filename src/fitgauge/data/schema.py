@@ -54,6 +54,7 @@ class Schema:
     target: Field | None
     group: Field | None
     order: Field | None
+    weights: Field | None
     clocks: tuple[Field, ...]
 
     @classmethod
@@ -63,16 +64,17 @@ class Schema:
             Field(head.target.name, "number", head.target.style) if has_target else None,
             Field.of(head.group) if head.group else None,
             Field.of(head.order) if head.order else None,
+            Field(head.weights.name, "number", head.weights.style) if head.weights else None,
             tuple(map(Field.of, head.clocks)),
         )
 
     @property
     def names(self) -> list[str]:
-        fields = (*self.features, self.target, self.group, self.order, *self.clocks)
+        fields = (*self.features, self.target, self.group, self.order, self.weights, *self.clocks)
         return list(dict.fromkeys(field.name for field in fields if field))
 
     def read(self, table: Table) -> Dataset:
-        needed = (*self.features, self.target, self.group, self.order)
+        needed = (*self.features, self.target, self.group, self.order, self.weights)
         typed = {field: field.read(table) for field in dict.fromkeys(needed) if field}
         return Dataset(
             features=tuple(typed[field] for field in self.features),
@@ -81,6 +83,7 @@ class Schema:
             else Column("", "number", np.zeros(len(table))),
             group=typed[self.group] if self.group else None,
             order=typed[self.order] if self.order else None,
+            weights=typed[self.weights] if self.weights else None,
             clocks=tuple(typed.get(f) or f.read_if_possible(table) for f in self.clocks),
         )
 

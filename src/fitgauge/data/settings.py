@@ -16,8 +16,9 @@ class Settings:
     max_terms: int | None = None
     plain: bool = False
     intercept: bool = True
-    test_size: float = 0
-    folds: int = 5
+    # None leaves these two to the table's size.
+    test_size: float | None = 0
+    folds: int | None = None
     shuffle: bool = True
     random_state: Any = 0
     # Whether a verdict follows, for which degrees past `max_degree` are worth a look.
@@ -39,8 +40,10 @@ class Settings:
             )
         if self.max_terms is not None:
             whole_number(self.max_terms, "max_terms", 2)
-        whole_number(self.folds, "folds", 2)
-        count_test_rows(self.test_size, 1)
+        if self.folds is not None:
+            whole_number(self.folds, "folds", 2)
+        if self.test_size is not None:
+            count_test_rows(self.test_size, 1)
 
     @property
     def textbook(self) -> bool:

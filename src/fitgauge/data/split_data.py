@@ -4,11 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from fitgauge.data.chunks import Chunks
 from fitgauge.data.dataset import Dataset
-from fitgauge.data.splits.split import Split
+from fitgauge.data.splits.split import Split, all_for_testing, all_for_training
 from fitgauge.data.splits.stats import SplitStats
 from fitgauge.runtime.threads import Result
 
@@ -20,7 +18,9 @@ class SplitData:
     split: Split
     # For a long table: all its rows, and how to split any chunk of them.
     chunks: Chunks | None = None
-    deal: Callable[[Dataset], Split] | None = None
+    splitter: Callable[[Dataset], Split] | None = None
+    # Spares a pass, where the statistics follow from others.
+    known_stats: SplitStats | None = None
 
     def reduce(
         self,
@@ -29,16 +29,38 @@ class SplitData:
         doing: str,
     ) -> Result:
         """One pass over all the rows."""
-        if self.chunks and (deal := self.deal):
-            return self.chunks.reduce(lambda chunk: function(chunk, deal(chunk)), merge, doing)
+        if self.chunks and (splitter := self.splitter):
+            return self.chunks.reduce(lambda chunk: function(chunk, splitter(chunk)), merge, doing)
         result = function(self.dataset, self.split)
         assert result is not None  # Nobody asks about a side that has no rows.
         return result
 
     @cached_property
     def stats(self) -> SplitStats:
-        return self.reduce(SplitStats.of, SplitStats.merge, "Profiling")
+        return self.known_stats or self.reduce(SplitStats.of, SplitStats.merge, "Profiling")
+
+    def unsplit(self) -> "SplitData":
+        """With every row for training, in one part."""
+        split = all_for_training(len(self.dataset))
+        return SplitData(
+            self.dataset,
+            split,
+            self.chunks,
+            lambda c: all_for_training(len(c)),
+            self.stats.unsplit(),
+        )
+
+    def then(self, step: Callable[[Dataset], Dataset]) -> "SplitData":
+        """With a change to every chunk that leaves its rows in place."""
+        chunks = self.chunks and self.chunks.then(step)
+        return SplitData(step(self.dataset), self.split, chunks, self.splitter)
 
 
-def all_for_testing(dataset: Dataset) -> Split:
-    return Split(train=np.arange(0), test=np.arange(len(dataset)), bounds=(0, 0))
+def for_training(dataset: Dataset) -> SplitData:
+    return SplitData(dataset, all_for_training(len(dataset)))
+
+
+def for_testing(dataset: Dataset, chunks: Chunks | None = None) -> SplitData:
+    return SplitData(
+        dataset, all_for_testing(len(dataset)), chunks, lambda c: all_for_testing(len(c))
+    )

@@ -31,11 +31,14 @@ class Usable:
             reasons["incomplete_rows"] = reason
         if dataset.order:
             reasons["missing_order"] = f"with no {quoted(dataset.order.name)} to be ordered by"
+        if dataset.weights:
+            reasons["zero_weight"] = "with a weight of zero, or none"
         return cls(reasons)
 
     @property
-    def rules_out_features(self) -> bool:
-        return "missing_features" in self.reasons or "incomplete_rows" in self.reasons
+    def needs_counting(self) -> bool:
+        """Whether rows may be left out although neither the target nor the order has a gap."""
+        return bool(self.reasons.keys() - {"missing_target", "missing_order"})
 
     def sift(self, dataset: Dataset) -> tuple[Dataset, Counter[str]]:
         keep, left_out = np.ones(len(dataset), dtype=bool), Counter[str]()
@@ -53,6 +56,8 @@ class Usable:
             if left_out[code]
         ]
         if left_out.total() == rows:
+            if left_out["zero_weight"]:
+                raise FitgaugeError(f"No {noun} has a positive weight. Give some rows one.")
             causes = " ".join(note.message for note in notes)
             raise FitgaugeError(f"No {noun}s are left. {causes} Fill those columns or drop them.")
         return notes
@@ -71,6 +76,8 @@ def _breaks(code: str, dataset: Dataset) -> Flags:
         return np.isnan(dataset.target.values)
     if code == "missing_order" and dataset.order:
         return np.isnan(dataset.order.values)
+    if code == "zero_weight" and dataset.weights:
+        return ~(dataset.weights.values > 0)
     combine = np.logical_and if code == "missing_features" else np.logical_or
     breaks: Flags = combine.reduce([np.isnan(column.values) for column in dataset.features])
     return breaks

@@ -155,7 +155,7 @@ class Training:
     def _encoded(self) -> tuple[Encoding, list[Note]]:
         data = self.data
         return learn_encoding(
-            data.dataset.features, data.split.train, data.stats.profiles, self.settings
+            data.dataset.features, data.split.train, data.stats.train.profiles, self.settings
         )
 
     @cached_property
@@ -185,7 +185,7 @@ class Training:
             ),
             indicators=indicators,
             ends=np.array([(item.low, item.high) for item in inputs]).reshape(-1, 2).T,
-            target_ends=self.data.stats.target_ends,
+            target_ends=self.data.stats.train.target_ends,
             trending=_trending(self._rows) & ~indicators,
             highest_degree=(
                 MAX_DEGREE if settings.max_degree is None else settings.max_degree + LOOK_AHEAD

@@ -9,7 +9,7 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.data.dataset import Dataset
-from fitgauge.data.splits.split import Split
+from fitgauge.data.splits.split import Fold, Split
 from fitgauge.model.model import Model
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
@@ -109,7 +109,7 @@ class _Sample:
         return len(self.rows) == len(self.split.train)
 
     @property
-    def folds(self) -> list[trees.Fold]:
+    def folds(self) -> list[Fold]:
         parts, forward = self.parts, self.split.forward
         return [
             (np.flatnonzero(parts < p if forward else parts != p), np.flatnonzero(parts == p))

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats
+from fitgauge.data.splits.split import Fold
 from fitgauge.metrics import Scores, root_mean_square, standard_deviation
 from fitgauge.validation.curve import MATERIAL_GAIN
 from fitgauge.verdict.evidence import Rival, measure_gain
-
-# The rows to train on, and the rows held out.
-Fold: TypeAlias = tuple[Integers, Integers]
 
 NAME = "a boosted-tree model"
 FEWEST_ROWS = 40

@@ -57,11 +57,14 @@ class Repeats:
         return Repeats(hashes[kept], counts[kept], self.cells[:, firsts[kept]])
 
 
-def find_originals(columns: Sequence[Floats]) -> Integers | None:
-    """The first row that each row equals; None if there are no copies beyond chance.
+def distinct_share(columns: Sequence[Floats]) -> float:
+    """The share of the rows that are no copies of earlier ones."""
+    originals = find_originals(columns)
+    return 1.0 if originals is None else float(np.mean(originals == np.arange(len(originals))))
 
-    A position, unlike a hash of the contents, gives the same split in any units.
-    """
+
+def find_originals(columns: Sequence[Floats]) -> Integers | None:
+    """The first row that each row equals; None if there are no copies beyond chance."""
     # Where one column alone never repeats, no row does. The last is the target, the likeliest.
     if not _has_repeats(columns[-1]):
         return None

@@ -1,8 +1,9 @@
-"""Splitting a long table: ranks as for any table, cut where a sample and one pass say."""
+"""One splitter for every table: rank the rows, and cut the ranks at their quantiles."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +11,55 @@ from fitgauge.arrays import Integers
 from fitgauge.data.chunks import Chunks
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.settings import Settings
-from fitgauge.data.splits import split as plan
-from fitgauge.data.splits.copies import Repeats
+from fitgauge.data.split_data import SplitData
+from fitgauge.data.splits.copies import Repeats, distinct_share
+from fitgauge.data.splits.cuts import (
+    FEWEST_TRAINING_ROWS,
+    by_part,
+    fold_cuts,
+    free_positions,
+    nearest,
+    wanted_training_rows,
+)
 from fitgauge.data.splits.exact_cut import Window, find_cut
 from fitgauge.data.splits.hashing import hash_keys
-from fitgauge.data.splits.ranks import Ranker, Ranks, Shuffle, by_latest_row, times
+from fitgauge.data.splits.ranks import (
+    Ranker,
+    Ranks,
+    by_contents,
+    by_first_copy,
+    by_latest_row,
+    by_position,
+    by_time,
+    compared_features,
+    contents,
+    is_forward,
+    shuffled,
+)
+from fitgauge.data.splits.shuffled import generator
+from fitgauge.data.splits.split import Split, all_for_training
+from fitgauge.errors import FitgaugeError, counted, quoted
 from fitgauge.notes import Note
 from fitgauge.runtime.threads import map_in_order
+from fitgauge.tables.joining import identities
 from fitgauge.tables.source import piece_rows
 
-MOST_FOLDS = 1000
+_TEST_SHARE, _FOLDS, _MOST_FOLDS = 0.2, 5, 1000
+# With fewer rows, a test of a fifth of them says little, and random folds move the verdict.
+SMALL_TABLE = 100
+# Enough to break any tie in the target.
+_SORTED_FEATURES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class LongTable:
+    """What a sample cannot tell of a long table. `rows` counts the usable ones."""
+
+    chunks: Chunks
+    rows: int
+    # The features that copies agree on, and how often rows repeat in those and the target.
+    compared: Sequence[str]
+    repeats: Repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,61 +70,108 @@ class Splitter:
     # Where each part after the first begins, and then the test rows if there are any.
     cuts: Ranks
     # The split's settings, without rows.
-    pattern: plan.Split
+    pattern: Split
+    has_units: bool
 
-    def __call__(self, chunk: Dataset) -> plan.Split:
-        order, ends = plan.by_part(self.rank(chunk), self.cuts)
+    def __call__(self, chunk: Dataset) -> Split:
+        ranks = self.rank(chunk)
+        order, ends = by_part(ranks, self.cuts)
         bounds = (0, *ends[: len(self.pattern.bounds) - 1])
-        return replace(
-            self.pattern, train=order[: bounds[-1]], test=order[bounds[-1] :], bounds=bounds
-        )
+        train, test = order[: bounds[-1]], order[bounds[-1] :]
+        units = ranks if self.has_units else None
+        return replace(self.pattern, train=train, test=test, bounds=bounds, units=units)
 
 
-def deal_long(
-    chunks: Chunks,
-    sample: Dataset,
-    rows: int,
-    repeats: Repeats,
-    compared: Sequence[str],
-    settings: Settings,
-) -> Splitter:
-    """`rows` counts the usable rows. `repeats` is of the `compared` features and the target."""
-    forward = plan.is_forward(sample, settings)
-    # In file order nothing can bring far-apart copies together; groups bring their own.
-    share = 1.0 if sample.group or (forward and not sample.order) else repeats.distinct_share
-    rank: Ranker = Shuffle(plan.seed(settings), compared if share < 1 else None)
-    if forward:
-        rank = by_latest_row(chunks) if sample.group else times
+def split_table(sample: Dataset, settings: Settings, long: LongTable | None = None) -> SplitData:
+    """`sample` is all the rows, unless the table is `long`."""
+    forward, rows = is_forward(sample, settings), long.rows if long else len(sample)
+    compared = long.compared if long else compared_features(sample, settings)
+    share = long.repeats.distinct_share if long else distinct_share(contents(sample, compared))
+    seed = 0 if forward else int(generator(settings.random_state).randint(1 << 31))
+    rank = _ranker(sample, long, compared if share < 1 else None, None if forward else seed)
+    ordered, test_cut, notes = np.sort(rank(sample)), [], []
+    has_units = share < 1 or sample.group is not None
+    if share < 1 and not sample.group:
+        notes.append(_copies_note(round(rows * (1 - share)), is_exact=long is None))
 
-    def over_ranks(collect: Callable[[Ranks, Integers], Window]) -> Window:
-        if isinstance(rank, Shuffle) and share == 1 and not sample.group and rows == chunks.rows:
-            return _without_reading(collect, rows, rank.seed)
-        return chunks.reduce(lambda c: collect(rank(c), c.row_numbers), Window.merge, "Splitting")
+    test_size = settings.test_size
+    if test_size is None:
+        test_size = _TEST_SHARE if forward or rows >= SMALL_TABLE else 0
+    if (wanted := wanted_training_rows(rows, test_size)) < rows:
+        is_blind = not (forward or has_units)
+        test_cut = [_test_cut(ordered, wanted, rank, long, seed if is_blind else None)]
+        if test_cut[0] is None:
+            raise _inseparable(sample)
+        ordered = ordered[: np.searchsorted(ordered, test_cut[0])]
+    elif test_size:
+        notes.append(Note("no_test_rows", "There are too few rows to keep any for a test."))
 
-    ordered, test_cut = np.sort(rank(sample)), []
-    if (wanted := plan.wanted_training_rows(rows, settings.test_size)) < rows:
-        if (cut := find_cut(over_ranks, ordered, rows, wanted)) is None:
-            raise plan.inseparable(sample)
-        ordered, test_cut = ordered[: np.searchsorted(ordered, cut)], [cut]
-    cuts = plan.fold_cuts(ordered, min(settings.folds, MOST_FOLDS), forward)
-    notes = [plan.copies_note(f"about {round(rows * (1 - share)):,} rows")] if share < 1 else []
-    return Splitter(
-        rank,
-        np.array([*ordered[cuts], *test_cut], dtype=ordered.dtype),
-        _pattern(cuts, forward, share, notes),
-    )
-
-
-def _pattern(cuts: list[int], forward: bool, share: float, notes: list[Note]) -> plan.Split:
-    return plan.Split(
-        train=np.arange(0),
-        test=np.arange(0),
+    folds = settings.folds or _FOLDS
+    is_small = settings.folds is None and len(ordered) < SMALL_TABLE
+    one_each = not (forward or long) and (is_small or folds >= len(ordered))
+    cuts = [] if one_each else fold_cuts(ordered, min(folds, _MOST_FOLDS), forward)
+    pattern = replace(
+        all_for_training(0),
         bounds=(0,) * (len(cuts) + 2),
         first_fold=int(forward or not cuts),
         forward=forward,
-        distinct_share=share,
+        distinct_share=1.0 if sample.group else share,
         notes=tuple(notes),
     )
+    splitter = Splitter(
+        rank, np.array([*ordered[cuts], *test_cut], ordered.dtype), pattern, has_units
+    )
+    split = leaving_one_out(sample, splitter(sample)) if one_each else splitter(sample)
+    return SplitData(sample, split, long.chunks, splitter) if long else SplitData(sample, split)
+
+
+def leaving_one_out(dataset: Dataset, split: Split) -> Split:
+    """A fold for each row or unit, in an order that neither the seed nor the file decides.
+
+    The order is the target's, so folds that are joined by dealing them out are all alike.
+    """
+    train = split.train
+    if len(train) < FEWEST_TRAINING_ROWS:
+        return split
+    columns = [*dataset.features[:_SORTED_FEATURES], dataset.target]
+    train = train[np.lexsort([identities(column)[train] for column in columns])]
+    if split.units is None:
+        return replace(split, train=train, bounds=(0, len(train)), leave_one_out=True)
+    _, firsts, members = np.unique(split.units[train], return_index=True, return_inverse=True)
+    parts = [train[members == unit] for unit in np.argsort(firsts)]
+    return split.with_parts(parts).in_folds(_MOST_FOLDS) if len(parts) > 1 else split
+
+
+def _ranker(
+    sample: Dataset, long: LongTable | None, compared: Sequence[str] | None, seed: int | None
+) -> Ranker:
+    """`compared` is None for a table without copies, and `seed` for a forward split."""
+    keys: Ranker = by_position
+    if compared is not None:
+        keys = by_contents(sample, partial(contents, compared=compared))
+    if seed is not None:
+        return shuffled(keys, seed)
+    if sample.group:
+        return by_latest_row(sample, long.chunks if long else None)
+    return by_time if sample.order or compared is None else by_first_copy(sample, keys)
+
+
+def _test_cut(
+    ordered: Ranks, wanted: int, rank: Ranker, long: LongTable | None, seed: int | None
+) -> Any:
+    """The rank of the first test row. With a `seed`, ranks are hashes of positions alone."""
+    if long is None:
+        free = free_positions(ordered)
+        return ordered[nearest(free, [wanted])[0]] if len(free) else None
+
+    def over_ranks(collect: Callable[[Ranks, Integers], Window]) -> Window:
+        if seed is not None and long.rows == long.chunks.rows:
+            return _without_reading(collect, long.rows, seed)
+        return long.chunks.reduce(
+            lambda chunk: collect(rank(chunk), chunk.row_numbers), Window.merge, "Splitting"
+        )
+
+    return find_cut(over_ranks, ordered, long.rows, wanted)
 
 
 def _without_reading(collect: Callable[[Ranks, Integers], Window], rows: int, seed: int) -> Window:
@@ -95,3 +182,36 @@ def _without_reading(collect: Callable[[Ranks, Integers], Window], rows: int, se
         return collect(hash_keys(positions, seed), positions)
 
     return reduce(Window.merge, map_in_order(of_block, range(0, rows, piece_rows(1))))
+
+
+def _copies_note(copies: int, is_exact: bool) -> Note:
+    rows = "about " * (not is_exact) + counted(copies, "row")
+    message = f"Found {rows} copied from an earlier one. Copies stay on one side of every split."
+    return Note("copied_rows", message)
+
+
+def _inseparable(dataset: Dataset) -> FitgaugeError:
+    name = (dataset.group or dataset.order or dataset.target).name
+    return FitgaugeError(
+        f"Every row has the same {quoted(name)}, so none can be kept apart for a test. "
+        "Choose another column to group or order by."
+    )
+
+
+def split_note(data: SplitData, settings: Settings) -> Note:
+    dataset, split = data.dataset, data.split
+    train, test = data.stats.train.target.rows, data.stats.test.target.rows
+    if dataset.order:
+        how = f"ordered by {quoted(dataset.order.name)}"
+    elif split.forward:
+        how = "kept in their order"
+    else:
+        seeded = isinstance(settings.random_state, int | np.integer)
+        how = f"shuffled (seed {settings.random_state})" if seeded else "shuffled"
+    if dataset.group:
+        how += f", each {quoted(dataset.group.name)} whole"
+    training = f"{train:,} to train"
+    if split.folds:
+        training += f" in {counted(split.folds, 'forward fold' if split.forward else 'fold')}"
+    testing = f", {'the last ' * split.forward}{test:,} to test" if test else ""
+    return Note("split", f"Rows were {how}: {'all ' * (not test)}{training}{testing}.")

@@ -1,10 +1,11 @@
-"""What the rows on each side of a split hold. The censuses of chunks merge."""
+"""What the rows on each side of a split hold. The statistics of chunks merge."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from fitgauge.arrays import Integers
+from fitgauge.arrays import Floats, Integers
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.profile import Profile, merge_profiles, profile_columns
 from fitgauge.data.splits.split import Split
@@ -12,33 +13,58 @@ from fitgauge.metrics import Stats
 
 
 @dataclass(frozen=True, eq=False)
-class SplitStats:
-    # Of the training rows: each feature, the target's range, and the rows in each part.
+class SideStats:
     profiles: list[Profile]
+    target: Stats
     target_ends: tuple[float, float]
-    sizes: Integers
-    test_rows: int
-    # The target in the training rows, and in those of them that a fold holds out.
-    trained: Stats
+
+    @classmethod
+    def of(cls, dataset: Dataset, rows: Integers) -> "SideStats":
+        span = slice(None) if len(rows) == len(dataset) else rows
+        y = dataset.target.values[span]
+        weights = dataset.weights.values[span] if dataset.weights else None
+        ends = float(y.min(initial=np.inf)), float(y.max(initial=-np.inf))
+        return cls(profile_columns(dataset.features, span, weights), Stats.of(y, weights), ends)
+
+    def merge(self, later: "SideStats") -> "SideStats":
+        lows, highs = zip(self.target_ends, later.target_ends, strict=True)
+        profiles = merge_profiles(self.profiles, later.profiles)
+        return SideStats(profiles, self.target.merge(later.target), (min(lows), max(highs)))
+
+
+@dataclass(frozen=True, eq=False)
+class SplitStats:
+    train: SideStats
+    test: SideStats
+    # The target in the training rows that a fold holds out.
     validated: Stats
+    # Each part's rows, and their weight.
+    sizes: Integers
+    weights: Floats
 
     @classmethod
     def of(cls, dataset: Dataset, split: Split) -> "SplitStats":
-        profiles = profile_columns(dataset.features, split.train)
-        y, is_all = dataset.target.values, len(split.train) == len(dataset)
-        own = y if is_all else y[split.train]
-        trained = Stats.of(own)
-        validated = trained if len(split.validated) == len(own) else Stats.of(y[split.validated])
-        ends = float(own.min(initial=np.inf)), float(own.max(initial=-np.inf))
-        return cls(profiles, ends, np.diff(split.bounds), len(split.test), trained, validated)
+        train, test = SideStats.of(dataset, split.train), SideStats.of(dataset, split.test)
+        validated, rows, weights = train.target, split.validated, dataset.weight_values
+        if len(rows) < len(split.train):
+            own = None if weights is None else weights[rows]
+            validated = Stats.of(dataset.target.values[rows], own)
+        sizes = totals = np.diff(split.bounds)
+        if weights is not None:
+            totals = np.array([weights[split.train[a:b]].sum() for a, b in pairwise(split.bounds)])
+        return cls(train, test, validated, sizes, totals.astype(float))
 
     def merge(self, later: "SplitStats") -> "SplitStats":
-        lows, highs = zip(self.target_ends, later.target_ends, strict=True)
         return SplitStats(
-            merge_profiles(self.profiles, later.profiles),
-            (min(lows), max(highs)),
-            self.sizes + later.sizes,
-            self.test_rows + later.test_rows,
-            self.trained.merge(later.trained),
+            self.train.merge(later.train),
+            self.test.merge(later.test),
             self.validated.merge(later.validated),
+            self.sizes + later.sizes,
+            self.weights + later.weights,
         )
+
+    def unsplit(self) -> "SplitStats":
+        """As they would be if every row trained."""
+        both, nothing = self.train.merge(self.test), SideStats([], Stats(), (np.inf, -np.inf))
+        sizes, weights = np.array([both.target.rows]), np.array([both.target.weight])
+        return SplitStats(both, nothing, Stats(), sizes, weights)

@@ -14,14 +14,14 @@ from fitgauge.arrays import Floats, Integers, as_vector, check_finite, check_lab
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.screening import is_free_text
 from fitgauge.data.settings import Settings
-from fitgauge.data.splits.split import Split, split_rows
+from fitgauge.data.splits.split import Fold, Split
+from fitgauge.data.splits.splitter import split_table
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.families.estimators.inspection import steps
 from fitgauge.tables.column import Column
 from fitgauge.tables.frames import read_memory
 from fitgauge.tables.limits import MAX_COLUMNS
 from fitgauge.tables.options import ReadOptions
-from fitgauge.verdict.trees import Fold
 
 # Sparse rows are made dense for the reference models only up to this many cells.
 _DENSE_CELLS = 5_000_000
@@ -97,7 +97,9 @@ class Problem:
         dataset = self.examples.dataset
         # With no columns to compare, equal targets must not pass for copied rows.
         distinct = (Column("", "number", np.arange(len(dataset), dtype=np.float64)),)
-        return split_rows(replace(dataset, features=dataset.features or distinct), self.settings)
+        return split_table(
+            replace(dataset, features=dataset.features or distinct), self.settings
+        ).split
 
     @cached_property
     def train(self) -> Examples:

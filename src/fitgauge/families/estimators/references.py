@@ -26,7 +26,12 @@ def polynomial_reference(dataset: Dataset, split: Split) -> Training:
 
 def reader(dataset: Dataset, split: Split) -> Model:
     """A model of no degree, whose only use is to turn columns into numbers for the trees."""
-    training = Training(SplitData(dataset, split.without_folds()), Settings(max_degree=0))
+    training = Training(
+        SplitData(
+            dataset, replace(split, bounds=(0, len(split.train)), first_fold=1, leave_one_out=False)
+        ),
+        Settings(max_degree=0),
+    )
     return training.model(0)
 
 

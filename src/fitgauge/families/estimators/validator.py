@@ -11,6 +11,7 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.data.splits.hashing import hash_keys
+from fitgauge.data.splits.split import Fold
 from fitgauge.families.estimators.hyperparameter import Hyperparameter
 from fitgauge.families.estimators.inputs import Problem
 from fitgauge.families.estimators.inspection import fitted, predictions, steps
@@ -20,7 +21,6 @@ from fitgauge.runtime.progress import Progress
 from fitgauge.validation.learning import LearningCurve
 from fitgauge.verdict.evidence import measure_gain
 from fitgauge.verdict.rules import SLIGHT_GAIN
-from fitgauge.verdict.trees import Fold
 
 # A fold's training error is measured on at most this many of its rows.
 _PROBED_ROWS = 400
