@@ -31,7 +31,6 @@ from xgboost import XGBRegressor
 
 import fitgauge as fg
 from fitgauge.data.settings import Settings
-from fitgauge.families.estimators.inputs import Examples, Problem
 from fitgauge.families.estimators.inspection import fitted, recipe_of
 from fitgauge.families.estimators.known import hyperparameters_of
 

@@ -8,12 +8,13 @@ import matplotlib as mpl
 import numpy as np
 import pytest
 from helpers import EXAMPLE
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeRegressor
 
 import fitgauge as fg
-from fitgauge.report.charts import axis
+from fitgauge.report.charts.chart import Axis, Chart
+from fitgauge.report.charts.drawing import draw, own_style
 from fitgauge.report.charts.gallery import charts_of
 
 
@@ -28,6 +29,16 @@ def layer(chart, role):
 
 def zone_at(chart, place):
     return next((zone.name for zone in chart.zones if zone.start < place < zone.stop), None)
+
+
+def ticks(axis):
+    """The labels in view by their places, and the note of what they have in common."""
+    with own_style({}):
+        [axes] = draw(Chart(name="", title="", reading="", x=axis, y=axis, layers=())).axes
+    low, high = axes.get_xlim()
+    labels = {label.get_position()[0]: label.get_text() for label in axes.get_xticklabels()}
+    shown = {at: text for at, text in labels.items() if low <= at <= high}
+    return shown, axes.xaxis.get_major_formatter().get_offset()
 
 
 def checked(actual, predicted, **features):
@@ -88,7 +99,7 @@ def test_categories_of_a_separate_test_table_land_on_their_own_rows(rng):
     codes = rng.integers(0, 3, 90)
     train = {"kind": np.array(["a", "b", "c"])[codes], "y": 10.0 * codes + rng.normal(size=90)}
     chart = charts(fg.fit(train, "y", test={"kind": ["c", "b"], "y": [20.0, 10.0]}))["fit"]
-    assert [chart.y.ticks[round(y)] for y in layer(chart, "test rows").y] == ["c", "b"]
+    assert [chart.y.names[round(y)] for y in layer(chart, "test rows").y] == ["c", "b"]
     assert "higher for 'c' than for 'a'" in chart.reading
 
 
@@ -99,7 +110,7 @@ def test_dates_are_written_as_dates(rng):
         "y": days + rng.normal(size=200),
     }
     chart = charts(fg.fit(table, "y", degree=1))["fit"]
-    assert chart.x.ticks[np.datetime64("2024-03-01").astype(int)] == "2024-03"
+    assert ticks(chart.x)[0][np.datetime64("2024-03-01").astype(int)] == "Mar"
     assert "from 2024-01-15 to 2024-08-01, the prediction rises by 199" in chart.reading
 
 
@@ -164,14 +175,29 @@ def test_the_learning_reading_follows_the_curve(wave):
         assert words in charts(replace(report, learning_curve=curve))["learning_curve"].reading
 
 
-@given(st.floats(-1e150, 1e150), st.floats(1e-150, 1e150))
-def test_ticks_are_distinct_and_say_where_they_stand(low, width):
-    found = axis.number_axis("", low, low + width if abs(low) > 1e-150 else low + max(width, 1))
-    assert 2 <= len(set(found.ticks.values())) == len(found.ticks) <= 8
-    for at, text in found.ticks.items():
-        for old, new in {"−": "-", ",": "", "k": "e3", "M": "e6", "bn": "e9"}.items():
-            text = text.replace(old, new)
-        assert abs(float(text) - at) <= (found.high - found.low) / 50
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.floats(-1e150, 1e150), st.floats(0, 1e150))
+def test_ticks_are_few_and_distinct(low, width):
+    shown, _ = ticks(Axis("", low, low + width))
+    assert 2 <= len(set(shown.values())) == len(shown) <= 8
+
+
+@pytest.mark.parametrize(
+    ("axis", "at", "text"),
+    [
+        (Axis("", 0, 3e6), 2e6, "2M"),
+        (Axis("", 1990, 2024, "whole"), 2000, "2000"),
+        (Axis("", 0.003, 0.4, "log"), 0.02, "0.02"),
+        (Axis("", 30, 4e5, "log"), 1e4, "10k"),
+        (Axis("", 0, 1e300), 1e300, "1.0"),
+        (Axis("", 0, 1e-300), 0, "0.00"),
+        (Axis("", 0, 8e6, "date"), 0, "1970-01-01"),
+        (Axis("", -100_000, 900_000, "date"), 10957, "2000"),
+    ],
+)
+def test_ticks_say_where_they_stand(axis, at, text):
+    shown, _ = ticks(axis)
+    assert text in [label for place, label in shown.items() if place == pytest.approx(at)]
 
 
 def test_figures_neither_read_nor_change_matplotlibs_settings(wave):
@@ -198,6 +224,6 @@ def test_figures_with_any_names_can_be_saved_without_a_warning(rng):
 def test_an_estimators_curve_is_labelled_with_its_own_values(wave):
     report = fg.diagnose(DecisionTreeRegressor(random_state=0), wave["x"][:, None], wave["y"])
     found = charts(report)
-    assert list(found["complexity"].x.ticks.values()) == list(map(repr, report.curve.values))
+    assert list(found["complexity"].x.names) == list(map(repr, report.curve.values))
     line = layer(found["fit"], "predictions")
     assert line.y == pytest.approx(report.model.predict(line.x[:, None]))

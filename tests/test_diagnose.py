@@ -33,7 +33,7 @@ from xgboost import XGBRegressor
 import fitgauge as fg
 from fitgauge.data.settings import Settings
 from fitgauge.families.estimators import shortcuts, validator
-from fitgauge.families.estimators.inputs import Examples, Problem
+from fitgauge.families.estimators.inputs import read_examples, split_examples
 
 
 def wave(rng, rows=200, noise=0.3):
@@ -174,7 +174,7 @@ def test_units_change_no_verdict(model, rng):
 def test_shortcuts_give_the_errors_of_refitting(model, parameter, rng):
     X, y = wave(rng, 120)
     curve = fg.diagnose(model, X, y, test_size=0, folds=3).curve
-    folds = Problem(Examples.of(X, y), Settings(folds=3)).folds
+    folds = split_examples(read_examples(X, y, None), Settings(folds=3)).split.fold_rows()
     assert len(curve.values) >= 5
     for value, found in list(zip(curve.values, curve.validation_mse, strict=True))[:9]:
         predicted = cross_val_predict(clone(model).set_params(**{parameter: value}), X, y, cv=folds)
@@ -198,7 +198,7 @@ def test_a_solver_that_drops_terms_is_judged_as_it_is(rng):
     X, y = wave(rng)
     X = 1000 * (X + 4)
     report = fg.diagnose(polynomial(6), X, y, test_size=0)
-    folds = Problem(Examples.of(X, y), Settings()).folds
+    folds = split_examples(read_examples(X, y, None), Settings()).split.fold_rows()
     expected = np.mean((cross_val_predict(polynomial(6), X, y, cv=folds) - y) ** 2)
     assert report.validation.mse == pytest.approx(expected, rel=1e-3)
     assert expected > 2 * fg.sweep(X, y, max_degree=6).validation_mse[6]

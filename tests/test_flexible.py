@@ -12,7 +12,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.preprocessing import PolynomialFeatures
 
 import fitgauge as fg
-from fitgauge.families.flexible.family import climb_flexible
 from fitgauge.families.flexible.search import Scope, search
 from fitgauge.linalg.rows import HeldRows
 

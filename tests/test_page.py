@@ -50,6 +50,10 @@ def reports():
         "dates": fg.fit(
             {"day": np.datetime64("2024-01-01") + codes.astype("m8[D]"), "y": codes + noise}, "y"
         ),
+        "minutes": fg.fit(
+            {"time of the reading": np.datetime64("2024-01-01") + codes.astype("m8[m]"), "y": x},
+            "y",
+        ),
         "diagnose": fg.diagnose(DecisionTreeRegressor(random_state=0), np.c_[x, noise], wave),
         "check": fg.check({"actual": wave, "predicted": x, "split": split, "x": x}),
         "two scores": fg.check(train_r2=0.97, test_r2=0.64),
@@ -117,6 +121,21 @@ def test_awkward_fits_make_a_page_with_no_undefined_number(rng, rows, scale, opt
     page = fg.fit({"x": x, "y": scale * (x**2 + rng.normal(size=rows))}, "y", **options).to_html()
     assert "The data and the model" in page
     assert not re.search(r"[\s\"ML>-](nan|inf)\b", page)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        1e-300 * np.arange(40),
+        1e300 * np.arange(40),
+        1e9 + np.arange(40) / 1000,
+        np.datetime64("0001-01-01") + np.arange(40).astype("m8[D]"),
+        np.datetime64("9999-12-31") - np.arange(40).astype("m8[D]"),
+    ],
+)
+def test_a_feature_of_any_range_is_drawn(rng, x):
+    report = fg.fit({"x": x, "y": np.arange(40) + rng.normal(size=40)}, "y", degree=1)
+    assert "The data and the model" in report.to_html()
 
 
 def test_the_page_is_small_whatever_the_table(rng):
@@ -219,7 +238,7 @@ ILLEGIBLE = """() => [...document.querySelectorAll('figure > svg')].flatMap(svg 
     const texts = [...svg.querySelectorAll('text')].map(t => [t, t.getBoundingClientRect()]);
     const meet = (a, b) => Math.min(a.right, b.right) > Math.max(a.left, b.left)
         && Math.min(a.bottom, b.bottom) > Math.max(a.top, b.top) + a.height / 4;
-    return texts.filter(([text, box]) => text.getAttribute('font-size') * zoom < 10
+    return texts.filter(([text, box]) => parseFloat(getComputedStyle(text).fontSize) * zoom < 10
         || box.left < frame.left - 1 || box.right > frame.right + 1
         || box.top < frame.top - 1 || box.bottom > frame.bottom + 1
         || texts.some(([other, its]) => other != text && meet(box, its))
@@ -248,10 +267,10 @@ def test_points_are_drawn_where_their_values_are(reports, tab):
     report = reports["underfit"]
     tab.set_content(report.to_html())
     chart = tab.locator("figure", has_text="The data and the model")
-    ticks = (chart.locator("text[text-anchor=middle]", has_text=t) for t in ("40", "100"))
+    ticks = (chart.locator("text[style*=middle]", has_text=t) for t in ("40", "100"))
     x40, x100 = (float(tick.get_attribute("x")) for tick in ticks)
-    dots = chart.locator("svg svg g[stroke-linecap=round] path").all()
-    drawn = [float(x) for dot in dots for x in re.findall(r"M(\S+)", dot.get_attribute("d"))]
+    dots = chart.locator("g[clip-path]:has(> use)").first.locator("use").all()
+    drawn = [float(dot.get_attribute("x")) for dot in dots]
     speeds = 40 + 60 * (np.sort(drawn) - x40) / (x100 - x40)
     assert speeds == pytest.approx(np.sort(report.train_sample.features[0].values), abs=0.1)
 
@@ -278,14 +297,17 @@ def test_a_notebook_is_left_as_it_was_and_can_be_dark(reports, tab):
         <div id=own><h1>a</h1><p>b</p><table><tr><td>c</table><svg><path/></svg></div>"""
     styles = """selector => [...document.querySelectorAll(selector)].map(e => {
         const style = getComputedStyle(e);
-        return [style.color, style.backgroundColor, style.font, style.margin, style.padding];
+        return [style.color, style.backgroundColor, style.font, style.margin, style.padding,
+            style.strokeLinejoin];
     })"""
     tab.set_content(notebook)
     before = tab.evaluate(styles, "body, #own *")
     cells = [reports[name]._repr_html_() for name in ("underfit", "names")]
     tab.set_content(f"{notebook}<div class=cell>{''.join(cells)}</div>")
     assert tab.evaluate(styles, "body, #own *") == before
-    assert tab.locator(".cell [id]").count() == 0
+    ids = tab.evaluate("[...document.querySelectorAll('.cell [id]')].map(e => e.id)")
+    assert len(set(ids)) == len(ids)
+    assert tab.locator("svg style").count() == 0
     inside = tab.evaluate(styles, ".fitgauge, .fitgauge *")
     assert inside[0][1] == "rgb(255, 255, 255)"
     assert not {"rgb(238, 238, 238)", "rgb(34, 34, 34)"} & {v for row in inside for v in row}

@@ -6,6 +6,7 @@ import inspect
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -14,6 +15,7 @@ from helpers import EXAMPLE
 
 import fitgauge as fg
 from fitgauge import metrics
+from fitgauge.families.registry import FAMILIES
 from fitgauge.verdict import kinds as verdict
 
 SOURCE = ROOT / "src" / "fitgauge"
@@ -25,55 +27,14 @@ DOCS = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 # From the bottom up. A module may import from its own entry and from earlier ones.
 LAYERS = [
-    "errors",
-    "notes",
-    "formatting",
-    "arrays",
-    "parquet_files",
-    "output",
-    "progress",
-    "learning",
-    "execution",
-    "spool",
-    "workers",
-    "cluster",
-    "metrics",
-    "tally",
-    "least_squares",
-    "curve",
-    "degrees",
-    "tables",
-    "splits.shuffled",
-    "settings",
-    "features",
-    "splits",
-    "data",
-    "loading",
-    "training_rows",
-    "flexible",
-    "model",
-    "diagnosis",
-    "report",
-    "scoring",
-    "selection",
-    "training",
-    "contrasts",
-    "assessment",
-    "sweeping",
-    "fitting",
-    "estimator",
-    "relatives",
-    "diagnosing",
-    "checking",
-    "predicting",
-    "__init__",
-    "cli",
-    "__main__",
+    *("errors", "notes", "formatting", "arrays", "metrics"),
+    *("runtime", "linalg", "tables", "data", "predictor", "validation", "families", "model"),
+    *("verdict", "report", "api", "__init__", "cli", "__main__"),
 ]
 
 
 def layer(module):
-    return next(i for i, name in enumerate(LAYERS) if f"{module}.".startswith(f"{name}."))
+    return LAYERS.index(module.partition(".")[0])
 
 
 def imported(source, package):
@@ -93,24 +54,42 @@ def imported(source, package):
                 yield ".".join(parts) or "__init__"
 
 
+def imports_of(module):
+    path = MODULES[module]
+    package = ".".join(path.parent.relative_to(SOURCE.parent).parts)
+    return set(imported(path.read_text(encoding="utf-8"), package)) - {module}
+
+
+IMPORTS = {module: imports_of(module) for module in MODULES}
+
+
 def test_imports_point_downward():
-    for module, path in MODULES.items():
-        package = ".".join(path.parent.relative_to(SOURCE.parent).parts)
-        for other in imported(path.read_text(encoding="utf-8"), package):
-            assert layer(other) <= layer(module), (module, other)
+    assert [(m, o) for m, others in IMPORTS.items() for o in others if layer(o) > layer(m)] == []
+
+
+def test_no_import_runs_in_a_cycle():
+    assert set(TopologicalSorter(IMPORTS).static_order()) == set(MODULES)
+
+
+def test_only_the_registry_names_the_families_that_fit_chooses_from():
+    own = [f"families.{family.name}." for family in FAMILIES]
+    outside = [module for module in MODULES if not module.startswith("families.")]
+    reaching = {m for m in outside if any(o.startswith(tuple(own)) for o in IMPORTS[m])}
+    # The sweep is the polynomials' own entry point. Intervals borrow the flexible terms.
+    assert reaching == {"api.sweeping", "model.calibration", "model.document"}
 
 
 @pytest.mark.parametrize(
     ("source", "module"),
     [
-        ("from fitgauge.fitting import fit", "fitting"),
-        ("import os, fitgauge.fitting as f", "fitting"),
-        ("from fitgauge import fitting", "fitting"),
+        ("from fitgauge.api.fitting import fit", "api.fitting"),
+        ("import os, fitgauge.api.fitting as f", "api.fitting"),
+        ("from fitgauge import metrics", "metrics"),
         ("from fitgauge import fit", "__init__"),
         ("import fitgauge", "__init__"),
-        ("from fitgauge.splits import shuffled", "splits.shuffled"),
-        ("from .. import fitting", "fitting"),
-        ("from .file import load", "model.file"),
+        ("from fitgauge.data.splits import shuffled", "data.splits.shuffled"),
+        ("from .. import metrics", "metrics"),
+        ("from .file import read_file", "model.file"),
         ("def later():\n    from fitgauge.cli import app", "cli"),
     ],
 )

@@ -13,9 +13,7 @@ import fitgauge as fg
 from fitgauge.runtime import progress
 from fitgauge.validation.score_intervals import with_intervals
 from fitgauge.validation.structure import has_structure
-from fitgauge.verdict import trees
-from fitgauge.verdict.evidence import Evidence, Rival, measure_gain
-from fitgauge.verdict.remarks import about_outsider
+from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.rules import judge
 
 

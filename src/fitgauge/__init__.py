@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from fitgauge.data.splits.shuffled import train_test_split
     from fitgauge.errors import FitgaugeError
     from fitgauge.metrics import Scores, mse, rmse, rsq
-    from fitgauge.model.file import load
-    from fitgauge.model.model import Model
+    from fitgauge.model.model import Model, load
     from fitgauge.notes import Note
-    from fitgauge.report.complexity import ComplexityCurve
-    from fitgauge.report.results import Remedy, Report
+    from fitgauge.report.report import Report
+    from fitgauge.report.results import Remedy
     from fitgauge.report.sample import RowSample
-    from fitgauge.validation.curve import Curve
+    from fitgauge.validation.complexity import ComplexityCurve
+    from fitgauge.validation.degree_curve import Curve
     from fitgauge.validation.learning import LearningCurve
     from fitgauge.verdict.kinds import Verdict, diagnose_scores
 
@@ -56,7 +56,7 @@ __all__ = [
 # Each name is imported on first use, so that nobody waits for a library they do not need.
 _MODULES = {
     "api.checking": ("check",),
-    "validation.curve": ("Curve",),
+    "validation.degree_curve": ("Curve",),
     "api.diagnosing": ("diagnose",),
     "verdict.kinds": ("Verdict", "diagnose_scores"),
     "errors": ("FitgaugeError",),
@@ -64,12 +64,12 @@ _MODULES = {
     "api.fitting": ("fit",),
     "validation.learning": ("LearningCurve",),
     "metrics": ("Scores", "mse", "rmse", "rsq"),
-    "model.file": ("load",),
-    "model.model": ("Model",),
+    "model.model": ("Model", "load"),
     "notes": ("Note",),
     "api.predicting": ("Predictions", "predict", "predict_file"),
-    "report.complexity": ("ComplexityCurve",),
-    "report.results": ("Remedy", "Report"),
+    "validation.complexity": ("ComplexityCurve",),
+    "report.report": ("Report",),
+    "report.results": ("Remedy",),
     "report.sample": ("RowSample",),
     "data.splits.shuffled": ("train_test_split",),
     "api.sweeping": ("sweep",),

@@ -39,8 +39,9 @@ class Scores:
         return cls.from_spread(target.rows, errors.root_mean_square, target.spread)
 
     @classmethod
-    def from_rmse(cls, error: float, y_true: Floats) -> "Scores":
-        return cls.from_spread(len(y_true), error, standard_deviation(y_true))
+    def of_rows(cls, predicted: Floats, actual: Floats, weights: Floats | None = None) -> "Scores":
+        error = root_mean_square(predicted - actual, weights)
+        return cls.from_spread(len(actual), error, Stats.of(actual, weights).spread)
 
     @classmethod
     def from_spread(cls, rows: int, error: float, spread: float) -> "Scores":
@@ -143,9 +144,9 @@ def standard_deviation(values: Floats) -> float:
     return root_mean_square(deviations - deviations.mean())
 
 
-def rounding_mse(y_true: Floats) -> float:
-    """Errors below this may be the rounding of another library, which may use single precision."""
-    rounding = 1e-6 * standard_deviation(y_true) + 1e-14 * abs(float(y_true.mean()))
+def rounding_mse(spread: float, mean: float) -> float:
+    """For such a target, errors below this may be rounding, perhaps in single precision."""
+    rounding = 1e-6 * spread + 1e-14 * abs(mean)
     return rounding * rounding
 
 

@@ -1,167 +1,202 @@
-"""From a training to a report: score the model once, judge it, and try the remedy."""
+"""From a search to a report: test the model once, judge it, and try the remedy."""
 
-import math
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from fitgauge.api.contrasts import contrasts
+from fitgauge.api.testing import forward_test, is_nested, nested_test
 from fitgauge.arrays import Integers
-from fitgauge.data.dataset import Dataset
 from fitgauge.data.split_data import SplitData
-from fitgauge.data.splits.split import all_for_testing
-from fitgauge.data.splits.splitter import split_note, split_table
+from fitgauge.data.splits.splitter import split_note
+from fitgauge.errors import FitgaugeError
 from fitgauge.metrics import Scores
+from fitgauge.model.building import calibrated, fit_model, predictor_of, refitted
 from fitgauge.model.model import Model
-from fitgauge.report.complexity import DegreeCurve, Mark
-from fitgauge.report.results import Remedy, Report
-from fitgauge.report.sample import RowSample, pick_rows
-from fitgauge.tables.column import Column
+from fitgauge.notes import Note
+from fitgauge.report.report import Report
+from fitgauge.report.results import Remedy
+from fitgauge.report.sample import RowSample, pick_rows, sample_of
+from fitgauge.runtime.threads import numerics
+from fitgauge.validation.candidate import Candidate, Family, SearchResult
+from fitgauge.validation.choice import choose
+from fitgauge.validation.comparison import Comparison, compare
 from fitgauge.validation.scoring import Tested, score
-from fitgauge.validation.training import Training
-from fitgauge.verdict import cautions
-from fitgauge.verdict.by_degree import DegreeSearch
-from fitgauge.verdict.challenge import TreeModel, challenge
-from fitgauge.verdict.evidence import Evidence
-from fitgauge.verdict.remarks import about_outsider
+from fitgauge.validation.structure import misses_structure
+from fitgauge.validation.thresholds import FEW_ROWS
+from fitgauge.validation.training import TrainingSet
+from fitgauge.verdict.evidence import Evidence, is_cautious
+from fitgauge.verdict.remarks import about_r2, about_reference, about_relatives, about_test_rows
 from fitgauge.verdict.rules import judge, winner
 from fitgauge.verdict.warnings.leaks import find_leaks
 from fitgauge.verdict.warnings.overlap import overlap_notes
 from fitgauge.verdict.warnings.relabelling import about_relabelling
 from fitgauge.verdict.warnings.time_series import about_forward_split, find_clock, time_series_note
 
-_FORWARD_SHARE = 0.2
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Assessment:
+    """What `fit` and `diagnose` have in hand once the model's own family has been searched."""
+
+    training: TrainingSet
+    search: SearchResult
+    # `search.own`, fitted to the training rows, and its scores on those.
+    tested: Any
+    train: Scores
+    # Test rows that came as a table of their own.
+    separate: SplitData | None
+    # The other families, to hold it against.
+    references: Sequence[Family]
+    # Whether fitgauge chose the model, and whether what it hands back is to see every row.
+    chosen: bool = False
+    refit: bool = False
+
+    def report(self) -> Report:
+        training, search, own = self.training, self.search, self.search.own
+        test = self._test(self.tested, None if self.chosen else own)
+        evidence = self._evidence(test.scores if test else None)
+        better = winner(evidence)
+        relative = better.rival if better and better is not evidence.reference else None
+        remedy, improved = None, self.tested
+        if better:
+            remedy, improved = self._remedy(better.rival, is_relative=relative is not None)
+        warnings, forward = self._warnings(improved)
+        train_sample = self._sample(training.data.split.train)
+        return write_report(
+            evidence,
+            notes=(*warnings, *search.notes, *self._notes(test)),
+            remedy=remedy,
+            target=training.data.dataset.target.name,
+            forward=forward,
+            nested=test is not None and not self.separate and is_nested(training),
+            model=self._final(self.tested, own, training),
+            tested=self.tested,
+            chosen=self.chosen,
+            curve=search.curve(relative),
+            train_sample=train_sample,
+            test_sample=test and sample_of(test.rows, test.rows.target.values + test.errors),
+            fit_contrasts=partial(contrasts, train_sample, improved) if self.refit else tuple,
+        )
+
+    def _test(self, model: Any, candidate: Candidate | None) -> Tested | None:
+        if self.separate is None and is_nested(self.training):
+            return nested_test(self._rows_for(candidate), candidate)
+        return score(predictor_of(model), self.separate or self.training.data)
+
+    def _evidence(self, test: Scores | None) -> Evidence:
+        search, own = self.search, self.search.own
+        evidence = Evidence(
+            name=own.name[0].upper() + own.name[1:] if self.refit else "The model",
+            train=self.train,
+            validation=own.validation,
+            test=test,
+            relatives=tuple(map(self._compare, search.relatives)),
+            compared_with=search.compared_with,
+            obstacle=search.obstacle,
+            untried=search.untried,
+            learning_curve=search.learning_curve(),
+            rounding_mse=self.training.rounding_mse,
+            nonparametric=own.nonparametric,
+        )
+        # The model's own family decides first.
+        if winner(evidence) or not (reference := self._reference()):
+            return evidence
+        if search.compared_with:
+            return replace(evidence, reference=reference)
+        actual = self.training.data.dataset.target.values[own.held_out.rows]
+        cautious = is_cautious(own.held_out.predicted, actual)
+        return replace(evidence, cautious=cautious).with_stand_in(reference)
+
+    @numerics
+    def _reference(self) -> Comparison | None:
+        training, search = self.training, self.search
+        if not (self.references and search.own.validation and self.train.rows >= FEW_ROWS):
+            return None
+        if search.compared_with and not misses_structure(training, search.own):
+            return None
+        try:
+            found = choose(self._unlimited, self.references)
+        except FitgaugeError:  # Too many columns for our own models.
+            return None
+        if found is None or found.own.validation is None:
+            return None
+        return replace(self._compare(found.own), simpler=False)
+
+    @cached_property
+    def _unlimited(self) -> TrainingSet:
+        return self.training.with_inputs_kept(settings=self.training.settings.without_limits())
+
+    def _rows_for(self, candidate: Candidate | None) -> TrainingSet:
+        is_own_family = candidate in (None, self.search.own, *self.search.relatives)
+        return self.training if is_own_family else self._unlimited
+
+    def _compare(self, rival: Candidate) -> Comparison:
+        return compare(self.search.own, rival, self.training.data, self.training.rounding_mse)
+
+    def _remedy(self, rival: Candidate, is_relative: bool) -> tuple[Remedy, Any]:
+        """Also gives the remedy's model as it was tested."""
+        training = self._rows_for(rival)
+        tested = calibrated(fit_model(rival, training), rival, training)
+        test = self._test(tested, rival)
+        elsewhere = f"Use {rival.full_name} (report.remedy.model in Python)."
+        remedy = Remedy(
+            description=rival.advice if is_relative else elsewhere,
+            parameter=rival.parameter if is_relative else None,
+            value=rival.value if is_relative else None,
+            model=self._final(tested, rival, training),
+            validation=rival.validation,
+            test=test.scores if test else None,
+        )
+        return remedy, tested
+
+    def _final(self, tested: Any, candidate: Candidate, training: TrainingSet) -> Any:
+        return refitted(tested, candidate, training) if self.refit else tested
+
+    def _warnings(self, best: Any) -> tuple[list[Note], Scores | None]:
+        """Also gives the forward scores of a shuffled time series."""
+        dataset, split = self.training.data.dataset, self.training.data.split
+        warnings, forward = [*find_leaks(dataset, split.train), *about_relabelling(dataset)], None
+        if self.separate:
+            warnings += overlap_notes(dataset, self.separate.dataset)
+        if split.forward:
+            warnings += about_forward_split(dataset, split)
+        elif not self.separate and (clock := find_clock(dataset, predictor_of(best))):
+            forward = forward_test(self.training, self.search.own, clock)
+            warnings += [time_series_note(clock, forward)] if forward else []
+        return warnings, forward
+
+    def _notes(self, test: Tested | None) -> Iterator[Note]:
+        training, data = self.training, self.training.data
+        yield split_note(data, training.settings)
+        yield from (*data.split.notes, *data.dataset.notes)
+        yield from self.separate.dataset.notes if self.separate else ()
+        if training.weighting:
+            yield Note("weights", f"Rows count by {training.weighting}, in the fit and the scores.")
+        if isinstance(model := self.tested, Model):
+            yield from (*training.notes, *model.predictor.notes(model.encoding.inputs))
+            yield from about_test_rows(model, self.train, test) if test else ()
+
+    def _sample(self, rows: Integers) -> RowSample:
+        picked = self.training.data.dataset.take(np.sort(rows[pick_rows(len(rows))]))
+        return sample_of(picked, predictor_of(self.tested)(picked))
 
 
-def assess(training: Training, model: Model, separate: SplitData | None) -> Report:
-    data, settings = training.data, training.settings
-    dataset, split, stats = data.dataset, data.split, data.stats
-    if separate:
-        count = separate.chunks.rows if separate.chunks else len(separate.dataset)
-        test_on = partial(score, data=separate, count=count)
-    else:
-        test_on = partial(score, data=data, count=stats.test.target.rows)
-    tested = test_on(model)
-    search = DegreeSearch(
-        curve=training.curve,
-        degree=model.degree,
-        train=Scores.from_spread(
-            stats.train.target.rows, model.solution.rmse, stats.train.target.spread
-        ),
-        validation=_validation(training, model.degree),
-        test=tested.scores if tested else None,
-        untried_terms=training.untried_terms,
-    )
-    evidence = replace(search.evidence(), learning_curve=training.learning_curve)
-    # Other degrees first, and boosted trees only if none of them is materially better.
-    if training.curve and winner(evidence):
-        new = training.curve.best_degree
-        remedy: Remedy | None = _other_degree(training, model.degree, new, test_on)
-    else:
-        evidence, remedy = _try_trees(training, model, evidence, tested)
-    other_degree = remedy.model if remedy and remedy.parameter else None
-
-    warnings, forward = [*find_leaks(dataset, split.train), *about_relabelling(dataset)], None
-    if split.forward:
-        warnings += about_forward_split(dataset, split)
-    elif separate is None and (clock := find_clock(dataset, other_degree or model)):
-        forward = _forward_scores(training, clock, model)
-        warnings.append(time_series_note(clock, forward))
-
-    marks: dict[int, Mark] = {model.degree: "chosen" if settings.degree is None else "yours"}
-    if other_degree:
-        marks[other_degree.degree] = "remedy"
-    sample, right = _sample(model, dataset, split.train), (other_degree or model).degree
+def write_report(
+    evidence: Evidence, notes: Sequence[Note], remedy: Remedy | None = None, **results: Any
+) -> Report:
+    """The one way from evidence to a report. `results` are those that the evidence lacks."""
+    scores = (evidence.train, evidence.validation, evidence.test)
+    remarks = (*about_reference(evidence), *about_relatives(evidence), *about_r2(*scores))
     return Report(
         verdict=judge(evidence),
-        target=model.target,
         train=evidence.train,
         validation=evidence.validation,
         test=evidence.test,
-        forward=forward,
-        model=model,
-        chosen=settings.degree is None,
-        curve=DegreeCurve.of(training.allowed_curve, marks) if training.allowed_curve else None,
         learning_curve=evidence.learning_curve,
         remedy=remedy and remedy.compared(evidence),
-        notes=(
-            *warnings,
-            *about_outsider(evidence),
-            split_note(data, settings),
-            *split.notes,
-            *dataset.notes,
-            *training.notes,
-            *(separate.dataset.notes if separate else ()),
-            *(overlap_notes(dataset, separate.dataset) if separate else ()),
-            *(cautions.about_test_rows(model, tested.rows, tested.errors) if tested else ()),
-            *cautions.about_terms(search, model),
-            *cautions.about_search(search, remedy is not None, settings.max_degree is None),
-            *cautions.about_scores(search, model),
-        ),
-        train_sample=sample,
-        fit_contrasts=partial(contrasts, sample, model.target, right),
-        test_sample=_sample(model, tested.rows, np.arange(len(tested.rows))) if tested else None,
+        notes=(*notes, *remarks),
+        **results,
     )
-
-
-def _validation(training: Training, degree: int) -> Scores | None:
-    curve = training.curve
-    if curve is None or degree in curve.undetermined:
-        return None
-    error = curve.validation_mse[degree]
-    rows = training.data.stats.validated
-    return replace(Scores.from_spread(rows.rows, math.sqrt(error), rows.spread), mse=error)
-
-
-def _try_trees(
-    training: Training, model: Model, evidence: Evidence, tested: Tested | None
-) -> tuple[Evidence, Remedy | None]:
-    curve, data = training.curve, training.data
-    trial = challenge(model, curve, data.dataset, data.split) if curve else None
-    evidence = replace(evidence, outsider=trial.rival if trial else None)
-    if not (trial and winner(evidence)):
-        return evidence, None
-    trees = TreeModel(trial.fit(), model)
-    # Trees are slow to predict, so a long table's sample of test rows has to do.
-    after = tested and score(
-        trees, SplitData(tested.rows, all_for_testing(len(tested.rows))), len(tested.rows)
-    )
-    return evidence, Remedy(
-        description="Use boosted trees (report.remedy.model in Python).",
-        model=trees,
-        validation=trial.validation,
-        test=after.scores if after else None,
-    )
-
-
-def _other_degree(
-    training: Training, old: int, new: int, test_on: Callable[[Model], Tested | None]
-) -> Remedy:
-    model, highest = training.model(new), training.settings.max_degree
-    limit = f", past the limit of {highest}" if highest is not None and new > highest else ""
-    return Remedy(
-        description=f"{'Raise' if new > old else 'Lower'} the degree to {new}{limit}.",
-        parameter="degree",
-        value=new,
-        model=model,
-        validation=_validation(training, new),
-        test=tested.scores if (tested := test_on(model)) else None,
-    )
-
-
-def _sample(model: Model, dataset: Dataset, rows: Integers) -> RowSample:
-    picked = dataset.take(np.sort(rows[pick_rows(len(rows))]))
-    return RowSample(picked.target.values, model.predict_rows(picked.features), picked.features)
-
-
-def _forward_scores(training: Training, clock: Column, model: Model) -> Scores:
-    timed = training.data.dataset.take(np.flatnonzero(~np.isnan(clock.values)))
-    dataset = replace(timed, order=replace(clock, values=clock.present()), group=None)
-    settings = replace(training.settings, test_size=_FORWARD_SHARE)
-    data = SplitData(dataset, replace(split_table(dataset, settings).split))
-    earlier = Training(data, settings, training.reading).model_like(model)
-    later = score(earlier, data, len(data.split.test))
-    assert later is not None
-    return later.scores

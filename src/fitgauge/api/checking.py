@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fitgauge.api.references import weigh_predictions
-from fitgauge.data.dataset import Dataset
+from fitgauge.api.assessment import write_report
+from fitgauge.api.check_references import with_references
+from fitgauge.arrays import check_labels
 from fitgauge.data.predictions.labels import TEST, TRAIN, VALIDATION, read_sides
 from fitgauge.data.predictions.prediction_table import (
     choose_features,
@@ -20,21 +21,22 @@ from fitgauge.data.predictions.prediction_table import (
 )
 from fitgauge.data.predictions.side import Side
 from fitgauge.data.schema import from_head
+from fitgauge.data.weights import weight_column
 from fitgauge.errors import FitgaugeError, listed, option, quoted
 from fitgauge.metrics import Scores, rounding_mse
 from fitgauge.notes import Note
 from fitgauge.report.command import reproduction
-from fitgauge.report.results import Report
-from fitgauge.report.sample import RowSample, pick_rows
+from fitgauge.report.report import Report
+from fitgauge.report.sample import sample_of
 from fitgauge.runtime.outputs import local_paths
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import open_source
-from fitgauge.validation.score_intervals import with_intervals
+from fitgauge.validation.scoring import Tested
 from fitgauge.verdict.evidence import Evidence
-from fitgauge.verdict.kinds import Verdict, diagnose_scores
-from fitgauge.verdict.remarks import about_outsider, about_r2, about_relatives
-from fitgauge.verdict.rules import judge
+from fitgauge.verdict.kinds import diagnose_scores
+from fitgauge.verdict.remarks import about_r2
+from fitgauge.verdict.rules import winner
 from fitgauge.verdict.warnings.leaks import find_leaks
 
 _TOO_GOOD = Note(
@@ -53,6 +55,7 @@ def check(
     split: str = "split",
     features: str | Iterable[str] | None = None,
     drop: str | Iterable[str] | None = None,
+    weights: Any = None,
     train_label: str | Iterable[str] | None = None,
     test_label: str | Iterable[str] | None = None,
     train_r2: float | None = None,
@@ -83,6 +86,7 @@ def check(
             "actual, predicted and split must be columns' names. To pass arrays, make a table of "
             "them: check({'actual': ..., 'predicted': ..., 'split': ...})."
         )
+    check_labels(data, weights)
     reading = ReadOptions(
         missing=as_names(missing),
         decimal=decimal,
@@ -94,20 +98,21 @@ def check(
     with ExitStack() as cleanup:
         source = open_source(data, reading, (actual, predicted, split), cleanup)
         roles = find_roles(source.head, actual=actual, predicted=predicted, split=split)
-        others, notes = from_head(source, lambda head: choose_features(head, roles, features, drop))
+        taken = [*roles, *filter(None, [weight_column(weights, source.head)])]
+        others, notes = from_head(source, lambda head: choose_features(head, taken, features, drop))
         sides_of = partial(
             read_sides, roles[2], train=as_names(train_label), test=as_names(test_label)
         )
-        digests, more_notes = read_predictions(
-            source, roles, others, features is not None, sides_of
+        sides, more_notes = read_predictions(
+            source, roles, others, features is not None, weights, sides_of
         )
-    report = _report(digests, roles[2], [*more_notes, *notes], features is not None)
+    report = _report(sides, roles[2], [*more_notes, *notes], features is not None)
     return replace(report, command=command, sources=local_paths(data))
 
 
-def _report(digests: Mapping[int, Side], split: str, notes: list[Note], insisted: bool) -> Report:
+def _report(sides: Mapping[int, Side], split: str, notes: list[Note], insisted: bool) -> Report:
     """`insisted` says that the user named the features, so none is set aside."""
-    train, test = digests.get(TRAIN), digests.get(TEST) or digests.get(VALIDATION)
+    train, test = sides.get(TRAIN), sides.get(TEST) or sides.get(VALIDATION)
     if not (train and test):
         raise FitgaugeError(
             f"Column {quoted(split)} marks no complete row as {'test' if train else 'train'}. A "
@@ -115,41 +120,36 @@ def _report(digests: Mapping[int, Side], split: str, notes: list[Note], insisted
         )
     if not (train.actual.spread or test.actual.spread):
         raise FitgaugeError(
-            f"Column {quoted(train.sample[0].name)} does not vary, so there is nothing to predict. "
+            f"Column {quoted(train.sample.target.name)} does not vary, so there is nothing to predict. "
             "Check that it holds the actual values."
         )
     if not insisted:
         train, test, aside = without_echoes(train, test)
         notes = [*notes, *aside]
-    actual, predicted, *features = test.sample
+    errors = test.sample.features[0].values - test.sample.target.values
     scores = Evidence(
         name="The model",
         train=train.scores,
         validation=None,
-        test=with_intervals(test.scores, predicted.values - actual.values, actual.values),
-        rounding_mse=rounding_mse(train.sample[0].values),
+        test=Tested.of(test.scores, test.sample, errors, None).scores,
+        rounding_mse=rounding_mse(train.actual.spread, train.actual.mean),
     )
-    evidence = weigh_predictions(scores, train, test)
-    verdict = judge(evidence)
-    both = TEST in digests and VALIDATION in digests
-    return Report(
-        verdict=verdict,
-        target=actual.name,
-        train=evidence.train,
-        validation=digests[VALIDATION].scores if both else None,
-        test=evidence.test,
-        notes=(
-            *_leaks(train, verdict),
-            *[_TOO_GOOD] * (test.scores.rmse == 0),
-            _what_was_seen(evidence, [column.name for column in features]),
-            *about_outsider(evidence),
-            *about_relatives(evidence),
-            *notes,
-            *about_r2(evidence.train, evidence.test),
-        ),
-        train_sample=_for_charts(train),
-        test_sample=_for_charts(test),
+    evidence = with_references(scores, train.sample, test.sample)
+    train_rows, test_rows = (
+        replace(s.sample, features=s.sample.features[1:]) for s in (train, test)
     )
+    # A reference model may have won by a column that gives the actual values away.
+    leaks = find_leaks(train_rows, np.arange(len(train_rows))) if winner(evidence) else []
+    seen = _what_was_seen(evidence, [column.name for column in test_rows.features])
+    report = write_report(
+        evidence,
+        notes=(*leaks, *[_TOO_GOOD] * (test.scores.rmse == 0), seen, *notes),
+        target=test_rows.target.name,
+        train_sample=sample_of(train_rows, train.sample.features[0].values),
+        test_sample=sample_of(test_rows, test.sample.features[0].values),
+    )
+    has_both = TEST in sides and VALIDATION in sides
+    return replace(report, validation=sides[VALIDATION].scores) if has_both else report
 
 
 def _from_scores(train_r2: float, test_r2: float) -> Report:
@@ -163,14 +163,6 @@ def _from_scores(train_r2: float, test_r2: float) -> Report:
     return Report(verdict=verdict, train=train, test=test, notes=(seen, *about_r2(train, test)))
 
 
-def _leaks(train: Side, verdict: Verdict) -> list[Note]:
-    """A reference model may have won by a column that gives the actual values away."""
-    if verdict.kind not in ("overfit", "underfit"):
-        return []
-    dataset = Dataset(features=train.sample[2:], target=train.sample[0])
-    return find_leaks(dataset, np.arange(len(dataset)))
-
-
 def _what_was_seen(evidence: Evidence, features: list[str]) -> Note:
     seen = "The evidence is the predictions"
     if evidence.compared_with:
@@ -180,9 +172,3 @@ def _what_was_seen(evidence: Evidence, features: list[str]) -> Note:
     else:
         seen += " alone. Add the model's feature columns to let reference models challenge it."
     return Note("evidence", f"{seen} The model was not refitted: for that, use fitgauge.diagnose.")
-
-
-def _for_charts(digest: Side) -> RowSample:
-    rows = pick_rows(len(digest.positions))
-    actual, predicted, *features = (column.take(rows) for column in digest.sample)
-    return RowSample(actual.values, predicted.values, tuple(features))

@@ -12,41 +12,36 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fitgauge.arrays import Floats, Integers, check_target_varies
+from fitgauge.api.assessment import Assessment
+from fitgauge.arrays import check_target_varies
+from fitgauge.data.raw_rows import predictions
 from fitgauge.data.settings import Settings
+from fitgauge.data.split_data import SplitData, for_testing
 from fitgauge.data.splits.shuffled import generator
-from fitgauge.errors import FitgaugeError, counted
-from fitgauge.families.estimators.family import OUT_OF_TIME, Findings, by_refitting, by_sweep
-from fitgauge.families.estimators.hyperparameter import Hyperparameter
-from fitgauge.families.estimators.inputs import Examples, Problem
+from fitgauge.data.weights import Weighting
+from fitgauge.errors import FitgaugeError
+from fitgauge.families.estimators.family import by_refitting, by_sweep
+from fitgauge.families.estimators.inputs import as_seen_by, read_examples, split_examples
 from fitgauge.families.estimators.inspection import (
     check_estimator,
-    fitted,
+    fit_on,
     is_fitted,
-    predictions,
     reason,
     recipe_of,
+    weight_parameter,
 )
-from fitgauge.families.estimators.known import hyperparameters_of, ignores_units
+from fitgauge.families.estimators.known import hyperparameters_of, ignores_units, is_booster
 from fitgauge.families.estimators.named import named_hyperparameter
-from fitgauge.families.estimators.validator import OutOfTimeError, Validator
-from fitgauge.families.estimators.walk import UnfittableError
-from fitgauge.metrics import Scores, root_mean_square, rounding_mse
+from fitgauge.families.estimators.validator import Validator
+from fitgauge.families.registry import FAMILIES, other_families
 from fitgauge.notes import Note
 from fitgauge.report.command import reproduction
-from fitgauge.report.results import Report
-from fitgauge.report.sample import RowSample, pick_rows
+from fitgauge.report.report import Report
 from fitgauge.runtime.progress import Progress
-from fitgauge.validation.score_intervals import with_intervals
-from fitgauge.verdict.evidence import Evidence
-from fitgauge.verdict.remarks import about_outsider, about_r2, about_relatives
-from fitgauge.verdict.rules import judge
-from fitgauge.verdict.warnings.overlap import overlap_notes
+from fitgauge.validation.training import TrainingSet
 
-# With fewer rows, a fifth held out would make each fold's model too unlike the final one.
-_ROWS_FOR_FIVE_FOLDS = 150
-# Folds are given up, down to two, until the budget has room for this many fits on each.
-_FITS_A_FOLD = 8
+# An estimator has no shortcut to leaving one row out, so a small table gets this many folds.
+_SMALL_TABLE_FOLDS = 10
 
 
 def diagnose(
@@ -54,11 +49,13 @@ def diagnose(
     X: Any,
     y: Any,
     *,
+    sample_weight: Any = None,
     X_test: Any = None,
     y_test: Any = None,
+    sample_weight_test: Any = None,
     parameter: str | None = None,
     values: Any = None,
-    test_size: float = 0.2,
+    test_size: float | None = None,
     folds: int | None = None,
     shuffle: bool = True,
     random_state: Any = 0,
@@ -74,104 +71,66 @@ def diagnose(
     command = reproduction(diagnose, locals())
     deadline = time.monotonic() + _seconds(time_budget)
     check_estimator(estimator)
-    examples, separate = Examples.of(X, y), _separate(X_test, y_test)
-    check_target_varies(examples.y, "y")
+    if (X_test is None) != (y_test is None):
+        raise FitgaugeError("Pass both X_test and y_test, or neither.")
+    dataset, separate = read_examples(X, y, sample_weight, groups), None
+    if X_test is not None:
+        separate = for_testing(read_examples(X_test, y_test, sample_weight_test, suffix="_test"))
+    check_target_varies(dataset.target.values, "y")
     settings = Settings(
         test_size=0 if separate else test_size,
-        folds=(10 if len(examples.y) < _ROWS_FOR_FIVE_FOLDS else 5) if folds is None else folds,
+        folds=folds,
         shuffle=shuffle,
         random_state=random_state,
     )
-    problem = Problem(examples if groups is None else examples.grouped(groups), settings)
-    train, split = problem.train, problem.split
-    test = separate or (examples.take(split.test) if len(split.test) else None)
-    units = None if separate else problem.units[split.test]
+    weighting = Weighting() if dataset.weights else None
+    training = TrainingSet(split_examples(dataset, settings), settings, weighting)
+    split = training.data.split
 
     with _quietly() as caught, Progress("Fitting relatives", None, "fits") as progress:
+        seed = int(generator(random_state if shuffle else 0).randint(1 << 31))
         with _blaming("copied"):
-            recipe = recipe_of(
-                estimator, int(generator(random_state if shuffle else 0).randint(1 << 31))
-            )
-        was_fitted = is_fitted(estimator, examples.inputs(split.train[:2]))
+            recipe = recipe_of(estimator, seed)
+        was_fitted = is_fitted(estimator, dataset.take(split.train[:2]).X)
         caught.clear()
-        model, seconds = (estimator, None) if was_fitted and separate else _timed_fit(recipe, train)
+        as_it_stands = was_fitted and separate is not None
+        model, seconds = (estimator, None) if as_it_stands else _timed_fit(recipe, training)
         converged = not any(warning.category is ConvergenceWarning for warning in caught)
-        train_scores, train_sample = _score(model, train, "X")
-        test_scores, test_sample = _score_test(model, test, units) if test else (None, None)
-
-        problem = problem.as_seen_by(model)
-        dials = hyperparameters_of(recipe, model, problem)
+        with _blaming("run on X"):
+            train = training.scores(split.train, predictions(model, dataset.take(split.train).X))
+        if separate:
+            with _blaming("run on the test rows"):
+                predictions(model, separate.dataset.take(np.arange(1)).X)
+        training = replace(training, data=SplitData(as_seen_by(model, dataset), split))
+        fold_rows = split.fold_rows(None if folds else _SMALL_TABLE_FOLDS)
+        fewest = min((len(rows) for rows, _ in fold_rows), default=0)
+        varied = hyperparameters_of(recipe, model, fewest, training.data.stats.train.target.spread)
         if parameter is not None or values is not None:
-            dials = [named_hyperparameter(recipe, dials, parameter, values)]
-        scores = Evidence(
-            name="The model",
-            train=train_scores,
-            validation=None,
-            test=test_scores,
-            rounding_mse=rounding_mse(train.y),
+            varied = [named_hyperparameter(recipe, varied, parameter, values)]
+        references = list(FAMILIES) if training.data.dataset.features else []
+        if swept := by_sweep(recipe, varied, training, train.mse):
+            training, search = swept
+            references = other_families(training.settings)
+        else:
+            validator = Validator(training, fold_rows, deadline, progress, ignores_units(recipe))
+            seconds = _timed_fit(recipe, training)[1] if seconds is None else seconds
+            search = by_refitting(recipe, varied, validator, seconds)
+            if validator.is_out_of_time or (search.compared_with and is_booster(recipe)):
+                references = []
+        assessment = Assessment(
+            training=training,
+            search=search,
+            tested=model,
+            train=train,
+            separate=separate,
+            references=references,
         )
-        validator = Validator(problem, problem.folds, deadline, progress, ignores_units(recipe))
-        findings = _investigate(recipe, dials, validator, scores, seconds)
-        evidence, remedy = findings.evidence, findings.remedy
-        if remedy and test:
-            remedy = replace(remedy, test=_score_test(remedy.model, test, units)[0])
+        with _blaming("tested"):
+            report = assessment.report()
 
-    return Report(
-        verdict=judge(evidence),
-        target=examples.dataset.target.name,
-        train=train_scores,
-        validation=evidence.validation,
-        test=test_scores,
-        model=model,
-        curve=findings.curve,
-        learning_curve=evidence.learning_curve,
-        remedy=remedy and remedy.compared(evidence),
-        notes=(
-            *_about_overlap(examples, separate),
-            *about_outsider(evidence),
-            *about_relatives(evidence),
-            *findings.notes,
-            *_about_fit(was_fitted and not separate, converged),
-            *split.notes,
-            *about_r2(train_scores, evidence.validation, test_scores),
-        ),
-        train_sample=train_sample,
-        test_sample=test_sample,
-        command=command,
-    )
-
-
-def _investigate(
-    recipe: Any,
-    dials: list[Hyperparameter],
-    validator: Validator,
-    scores: Evidence,
-    seconds: float | None,
-) -> Findings:
-    """`seconds` is how long one fit takes, if that is known yet."""
-    problem = validator.problem
-    if not problem.folds:
-        rows = counted(scores.train.rows, "training row")
-        obstacle = f"With {rows}, no model can be compared with another. Bring more rows."
-        return Findings(replace(scores, obstacle=obstacle))
-    if findings := by_sweep(recipe, dials, problem, scores):
-        return findings
-    if seconds is None:
-        seconds = _timed_fit(recipe, problem.train)[1]
-    room = (validator.deadline - time.monotonic()) / (_FITS_A_FOLD * max(seconds, 1e-6))
-    validator = replace(
-        validator, folds=problem.folds[: int(min(max(room, 2), len(problem.folds)))]
-    )
-    try:
-        return by_refitting(recipe, dials, validator, scores)
-    except OutOfTimeError:
-        obstacle = OUT_OF_TIME
-    except UnfittableError as error:
-        obstacle = (
-            f"The estimator fails when a fold of its {scores.train.rows:,} training rows is held "
-            f"out, so it cannot be validated. {error}."
-        )
-    return Findings(replace(scores, obstacle=obstacle))
+    unweighted = weighting is not None and not weight_parameter(recipe)
+    notes = _about_fit(was_fitted and not separate, converged, unweighted)
+    return replace(report, notes=(*report.notes, *notes), command=command)
 
 
 def _seconds(time_budget: Any) -> float:
@@ -182,12 +141,6 @@ def _seconds(time_budget: Any) -> float:
             f"time_budget must be a number of seconds, or None for no limit, not {time_budget!r}."
         )
     return float(time_budget)
-
-
-def _separate(X_test: Any, y_test: Any) -> Examples | None:
-    if (X_test is None) != (y_test is None):
-        raise FitgaugeError("Pass both X_test and y_test, or neither.")
-    return None if X_test is None else Examples.of(X_test, y_test, "_test")
 
 
 @contextmanager
@@ -209,39 +162,13 @@ def _blaming(failed_to_be: str) -> Iterator[None]:
         ) from error
 
 
-def _timed_fit(recipe: Any, train: Examples) -> tuple[Any, float]:
+def _timed_fit(recipe: Any, training: TrainingSet) -> tuple[Any, float]:
     start = time.monotonic()
     with _blaming("fitted"):
-        return fitted(recipe, train.X, train.y), time.monotonic() - start
+        return fit_on(recipe, training), time.monotonic() - start
 
 
-def _predict(model: Any, examples: Examples, name: str) -> tuple[Floats, RowSample]:
-    with _blaming(f"run on {name}"):
-        predicted = predictions(model, examples.X)
-    rows = pick_rows(len(predicted))
-    sample = RowSample(examples.y[rows], predicted[rows], examples.dataset.take(rows).features)
-    return predicted - examples.y, sample
-
-
-def _score(model: Any, examples: Examples, name: str) -> tuple[Scores, RowSample]:
-    errors, sample = _predict(model, examples, name)
-    return Scores.from_rmse(root_mean_square(errors), examples.y), sample
-
-
-def _score_test(model: Any, test: Examples, units: Integers | None) -> tuple[Scores, RowSample]:
-    errors, sample = _predict(model, test, "the test rows")
-    scores = Scores.from_rmse(root_mean_square(errors), test.y)
-    return with_intervals(scores, errors, test.y, units), sample
-
-
-def _about_overlap(train: Examples, test: Examples | None) -> list[Note]:
-    if test is None or not train.dataset.features:
-        return []
-    own, other = ([(c.name, c.kind) for c in side.dataset.features] for side in (train, test))
-    return overlap_notes(train.dataset, test.dataset) if own == other else []
-
-
-def _about_fit(refitted: bool, converged: bool) -> Iterator[Note]:
+def _about_fit(refitted: bool, converged: bool, unweighted: bool) -> Iterator[Note]:
     if refitted:
         yield Note(
             "refitted",
@@ -250,3 +177,8 @@ def _about_fit(refitted: bool, converged: bool) -> Iterator[Note]:
         )
     if not converged:
         yield Note("not_converged", "The estimator reached its iteration limit before converging.")
+    if unweighted:
+        yield Note(
+            "unweighted_fit",
+            "The estimator's fit takes no sample_weight, so only its scores are weighted.",
+        )

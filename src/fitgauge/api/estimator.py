@@ -6,23 +6,25 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fitgauge.arrays import Floats, as_vector, check_finite, check_labels
+from fitgauge.arrays import Floats, as_vector, as_weights, check_finite, check_labels
 from fitgauge.data.dataset import Dataset, Roles, choose_columns
 from fitgauge.data.loading import ready_to_split
 from fitgauge.data.settings import Settings
-from fitgauge.data.split_data import SplitData
-from fitgauge.data.splits.split import all_for_training
+from fitgauge.data.split_data import for_training
 from fitgauge.data.splits.splitter import split_table
+from fitgauge.data.weights import Weighting, with_weights
 from fitgauge.errors import FitgaugeError
+from fitgauge.families.registry import FAMILIES, family_names
+from fitgauge.model.building import train
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
 from fitgauge.tables.frames import array_names, has_only_numbers, read_memory
 from fitgauge.tables.options import ReadOptions
-from fitgauge.validation.training import Training
+from fitgauge.validation.training import TrainingSet
 
 
 class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """The model that `fit` would choose or, given `degree`, that least-squares polynomial.
+    """The plain or flexible polynomial that `fit` would choose, or that of the `degree` given.
 
     After `fit`, `degree_` is the degree, `model_` the `Model` with its equation and
     coefficients, and `curve_` the error by degree (None when the degree was given).
@@ -32,15 +34,17 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self,
         degree: int | None = None,
         *,
+        family: Any = None,
         max_degree: int | None = None,
         max_terms: int | None = None,
         plain: bool = False,
         intercept: bool = True,
-        folds: int = 5,
+        folds: int | None = None,
         shuffle: bool = True,
         random_state: Any = 0,
     ) -> None:
         self.degree = degree
+        self.family = family
         self.max_degree = max_degree
         self.max_terms = max_terms
         self.plain = plain
@@ -50,19 +54,23 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     @numerics
-    def fit(self, X: Any, y: Any) -> Self:
-        settings = Settings(**{name: getattr(self, name) for name in _PARAMETERS}, judged=False)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        families = _POLYNOMIALS if self.family is None else family_names(self.family)
+        options = {name: getattr(self, name) for name in _PARAMETERS if name != "family"}
+        settings = Settings(**options, families=families, judged=False)
         check_labels(X, y)
-        dataset = self._numbers(X, y) if has_only_numbers(X) else self._table(X, y, settings)
-        split = (
-            split_table(dataset, settings).split
-            if self.degree is None
-            else all_for_training(len(dataset))
-        )
-        training = Training(SplitData(dataset, split), settings)
-        self.degree_ = training.degree
-        self.model_ = training.model(self.degree_)
-        self.curve_ = training.allowed_curve
+        dataset = self._numbers(X, y) if has_only_numbers(X) else self._table(X, y)
+        weighting = None
+        if sample_weight is not None:
+            check_labels(X, sample_weight)
+            weights = as_weights(sample_weight, y, len(dataset), "sample_weight")
+            dataset, weighting = with_weights(dataset, weights), Weighting()
+            dataset = dataset if weights.all() else dataset.take(np.flatnonzero(weights))
+        if not has_only_numbers(X):
+            dataset = ready_to_split(dataset, settings)
+        data = split_table(dataset, settings) if self.degree is None else for_training(dataset)
+        _, search, self.model_ = train(TrainingSet(data, settings, weighting))
+        self.degree_, self.curve_ = self.model_.degree, search.curve(None)
         return self
 
     @numerics
@@ -85,7 +93,7 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _fills_gaps(self) -> bool:
-        return self.degree is None and not self.plain
+        return self.degree is None and not self.plain and self.family != "polynomial"
 
     def _numbers(self, X: Any, y: Any) -> Dataset:
         if _is_finite(X, 2) and _is_finite(y, 1) and len(X) == len(y):
@@ -98,13 +106,11 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         target = Column("y", "number", np.asarray(y, dtype=np.float64))
         return Dataset(features=features, target=target, offered=tuple(c.name for c in features))
 
-    def _table(self, X: Any, y: Any, settings: Settings) -> Dataset:
+    def _table(self, X: Any, y: Any) -> Dataset:
         self._validated(X, y, skip_check_array=True)
         target = as_vector(y, "y")
         check_finite(target, "y")
-        return ready_to_split(
-            choose_columns(read_memory(X, ReadOptions()), Roles(target=target)), settings
-        )
+        return choose_columns(read_memory(X, ReadOptions()), Roles(target=target))
 
     def _has_fitted_columns(self, X: Any) -> bool:
         if hasattr(self, "feature_names_in_"):
@@ -128,6 +134,7 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
 
 
+_POLYNOMIALS = tuple(family.name for family in FAMILIES if family.has_terms)
 _PARAMETERS = tuple(PolynomialRegressor().get_params())
 
 

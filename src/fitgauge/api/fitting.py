@@ -1,4 +1,4 @@
-"""`fit`: a table in, the right degree and a verdict out."""
+"""`fit`: a table in, the right model and a verdict out."""
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -7,16 +7,20 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
-from fitgauge.api.assessment import assess
+from fitgauge.api.assessment import Assessment
 from fitgauge.arrays import check_labels
 from fitgauge.data.dataset import Dataset, Roles, read_target
 from fitgauge.data.loading import load_test, load_training
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
+from fitgauge.data.weights import WeightSource
 from fitgauge.errors import FitgaugeError
+from fitgauge.families.registry import family_names, other_families
+from fitgauge.metrics import Scores
+from fitgauge.model.building import train, weigher
 from fitgauge.model.model import Model
 from fitgauge.report.command import reproduction
-from fitgauge.report.results import Report
+from fitgauge.report.report import Report
 from fitgauge.runtime.outputs import local_paths
 from fitgauge.runtime.threads import numerics
 from fitgauge.runtime.workers import Threads, Workers
@@ -24,7 +28,7 @@ from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import open_source
 from fitgauge.tables.source import Source
 from fitgauge.tables.table import Table
-from fitgauge.validation.training import Training
+from fitgauge.validation.training import TrainingSet
 
 
 @numerics
@@ -35,14 +39,16 @@ def fit(
     features: str | Iterable[str] | None = None,
     drop: str | Iterable[str] | None = None,
     categorical: str | Iterable[str] | None = None,
+    weights: Any = None,
+    family: str | Iterable[str] | None = None,
     degree: int | None = None,
     max_degree: int | None = None,
     max_terms: int | None = None,
     plain: bool = False,
     intercept: bool = True,
-    test_size: float = 0.2,
+    test_size: float | None = None,
     test: Any = None,
-    folds: int = 5,
+    folds: int | None = None,
     shuffle: bool = True,
     random_state: Any = 0,
     group: str | None = None,
@@ -55,7 +61,7 @@ def fit(
     sheet: str | int | None = None,
     encoding: str | None = None,
 ) -> Report:
-    """Split the rows, choose a degree on the training rows, score it once, and give a verdict.
+    """Split the rows, choose a model on the training rows, test it, and refit it to every row.
 
     `data` is a path, a data frame or an array, and `target` a column's name or one number per
     row. With `degree`, that degree is judged instead, and `report.remedy` holds a better one if
@@ -63,17 +69,6 @@ def fit(
     docs/python.md describes every option.
     """
     command = reproduction(fit, locals())
-    settings = Settings(
-        degree=degree,
-        max_degree=max_degree,
-        max_terms=max_terms,
-        plain=plain,
-        intercept=intercept,
-        test_size=test_size if test is None else 0,
-        folds=folds,
-        shuffle=shuffle,
-        random_state=random_state,
-    )
     reading = ReadOptions(
         missing=as_names(missing),
         decimal=decimal,
@@ -82,6 +77,21 @@ def fit(
         sheet=sheet,
         encoding=encoding,
     )
+    settings = Settings(
+        degree=degree,
+        max_degree=max_degree,
+        max_terms=max_terms,
+        plain=plain,
+        families=family_names(family),
+        intercept=intercept,
+        test_size=test_size if test is None else 0,
+        folds=folds,
+        shuffle=shuffle,
+        random_state=random_state,
+        reading=reading,
+        sources=local_paths(data, test),
+    )
+    references = other_families(settings)
     roles = Roles(
         target=str(target) if isinstance(target, Integral) else target,
         features=None if features is None else as_names(features),
@@ -91,18 +101,32 @@ def fit(
         order_by=_column_name(order_by, "order_by"),
     )
     check_labels(data, target)
+    check_labels(data, weights)
+    check_labels(target, weights)
     named = isinstance(roles.target, str)
     wanted = [roles.target] if named else roles.features or ()
     with ExitStack() as cleanup:
         workers = _workers(client, cleanup)
         opener = partial(open_source, cleanup=cleanup, in_pieces=client is not None)
-        rows, _ = load_training(opener(data, reading, wanted), roles, None, settings, workers)
-        training = Training(rows, settings, reading, sources := local_paths(data, test))
-        model = training.model(training.degree)
-        separate = (
-            None if test is None else _test_data(test, training, model, named, opener, workers)
+        rows, weighting = load_training(
+            opener(data, reading, wanted), roles, weights, settings, workers
         )
-        return replace(assess(training, model, separate), command=command, sources=sources)
+        training, search, tested = train(TrainingSet(rows, settings, weighting))
+        separate = (
+            None if test is None else _test_data(test, training, tested, named, opener, workers)
+        )
+        learned = training.data.stats.train.target
+        assessment = Assessment(
+            training=training,
+            search=search,
+            tested=tested,
+            train=Scores.from_spread(learned.rows, tested.predictor.rmse, learned.spread),
+            separate=separate,
+            references=references,
+            chosen=degree is None,
+            refit=True,
+        )
+        return replace(assessment.report(), command=command, sources=settings.sources)
 
 
 def _workers(client: Any, cleanup: ExitStack) -> Workers:
@@ -124,7 +148,7 @@ def _column_name(value: Any, name: str) -> str | None:
 
 def _test_data(
     test: Any,
-    training: Training,
+    training: TrainingSet,
     model: Model,
     named: bool,
     opener: Callable[..., Source],
@@ -134,21 +158,25 @@ def _test_data(
     if not (is_pair or named):
         raise FitgaugeError("The target was given as values, so pass test=(X_test, y_test).")
     data, target = test if is_pair else (test, model.target)
-    trained = training.data.dataset
+    trained, weighting = training.data.dataset, model.weighting
 
     def build(table: Table, target: Any) -> Dataset:
         has_group = trained.group and table.matching(trained.group.name)
+        has_weights = weighting and weighting.own_column and table.matching(weighting.own_column)
         return Dataset(
             features=tuple(model.columns_from(table)),
             target=read_target(table, target, trained.target.style),
             group=table.column(has_group[0], "category") if has_group else None,
+            weights=table.column(has_weights[0], "number") if has_weights else None,
             notes=tuple(replace(n, message=f"In the test table: {n.message}") for n in table.notes),
         )
 
     try:
         check_labels(data, target)
         wanted = model.features if is_pair else [model.target]
-        source = opener(data, replace(training.reading, sheet=None), wanted)
-        return load_test(source, build, target, None, training.settings, workers)
+        source = opener(data, replace(training.settings.reading, sheet=None), wanted)
+        rule = WeightSource(weighting) if weighting else None
+        rows = load_test(source, build, target, rule, training.settings, workers)
+        return rows.then(weigher(model)) if weighting and weighting.follows_predictions else rows
     except FitgaugeError as error:
         raise FitgaugeError(f"In the test table: {error}") from None

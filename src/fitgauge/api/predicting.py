@@ -11,9 +11,8 @@ import numpy as np
 
 from fitgauge.arrays import Flags, Floats
 from fitgauge.errors import FitgaugeError, counted, listed, option
-from fitgauge.model.file import load
-from fitgauge.model.intervals import reach
-from fitgauge.model.model import Model
+from fitgauge.model.calibration import reach
+from fitgauge.model.model import Model, load
 from fitgauge.notes import Note
 from fitgauge.runtime.outputs import replacing
 from fitgauge.runtime.progress import Progress
@@ -58,7 +57,10 @@ def predict(
     `model` is a `Model` or a model file's path. `data` and `reading` are as for `Model.predict`.
     """
     model = model if isinstance(model, Model) else load(model)
-    first, *rest = (_predict(model, c, interval)[0].to_dict() for c in model.read(data, **reading))
+    first, *rest = (
+        _predict(model, table, model.columns_from(table), interval)[0].to_dict()
+        for table in model.read(data, **reading)
+    )
     return Predictions(
         **{k: np.concatenate([v, *(more[k] for more in rest)]) for k, v in first.items()}
     )
@@ -83,7 +85,7 @@ def predict_file(
     inputs = [model, getattr(data, "name", data) if hasattr(data, "read") else data]
     model = model if isinstance(model, Model) else load(model)
     if interval is not None:
-        reach(model.solution, model.calibration, interval)  # Fails before anything is written.
+        reach(model.predictor, model.calibration, interval)  # Fails before anything is written.
     options = replace(model.read_options(**reading), verbatim=True)
     is_open = hasattr(output, "write")
     writer = writer_for("" if is_open else str(output))
@@ -94,14 +96,14 @@ def predict_file(
 
 
 def _predict(
-    model: Model, columns: list[Column], interval: float | None
+    model: Model, table: Table, columns: list[Column], interval: float | None
 ) -> tuple[Predictions, list[str]]:
     """Also gives the columns that are to blame for the flags."""
     beyond = model.encoding.outside_range(columns, slice(None), categories=True)
     flags = np.logical_or.reduce([np.zeros(len(columns[0].values), dtype=bool), *beyond.values()])
     if interval is None:
         return Predictions(prediction=model.predict_rows(columns), outside_range=flags), [*beyond]
-    middle, lower, upper = model.interval_rows(columns, interval)
+    middle, lower, upper = model.interval_rows(columns, interval, model.weights_from(table))
     return Predictions(prediction=middle, outside_range=flags, lower=lower, upper=upper), [*beyond]
 
 
@@ -112,7 +114,7 @@ def _copy(
     with Progress("Predicting", None, "rows") as progress:
         for table in pieces:
             columns = model.columns_from(table)
-            found, beyond = _predict(model, columns, interval)
+            found, beyond = _predict(model, table, columns, interval)
             added = {prefix + name: values for name, values in found.to_dict().items()}
             if clashes := [own for name in added for own in table.matching(name)]:
                 raise FitgaugeError(

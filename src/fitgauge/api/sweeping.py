@@ -18,12 +18,12 @@ from fitgauge.arrays import (
 )
 from fitgauge.data.splits.shuffled import fold_bounds, permutation
 from fitgauge.errors import FitgaugeError, counted
-from fitgauge.families.polynomial.degrees import USUAL_DEGREE, usual_degree
+from fitgauge.families.polynomial.degrees import USUAL_DEGREE, trace_curve, usual_degree
 from fitgauge.linalg.basis_builder import BasisBuilder
 from fitgauge.linalg.rows import HeldRows
 from fitgauge.linalg.terms import MAX_DEGREE
 from fitgauge.runtime.threads import numerics
-from fitgauge.validation.curve import Curve, trace_curve
+from fitgauge.validation.degree_curve import Curve
 
 
 @numerics

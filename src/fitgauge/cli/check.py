@@ -25,6 +25,7 @@ def check(
         list[str] | None, flag(COLUMNS, "A,B", "The model's features; by default, all the rest.")
     ] = None,
     drop: Annotated[list[str] | None, flag(COLUMNS, "A,B", "Columns that are no features.")] = None,
+    weights: flags.Weights = None,
     train_label: Annotated[
         list[str] | None, flag(COLUMNS, "TEXT", "What marks a training row; repeat for more.")
     ] = None,
@@ -55,6 +56,7 @@ def check(
             split=split,
             features=features or None,
             drop=drop,
+            weights=weights,
             train_label=train_label,
             test_label=test_label,
             train_r2=train_r2,

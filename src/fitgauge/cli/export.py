@@ -17,7 +17,7 @@ def export(
     output: Annotated[str, flag(OUTPUT, "FILE", "A text file; - for standard output.")] = "-",
 ) -> None:
     """Write a saved model as a Python function, a SQL expression or a spreadsheet formula."""
-    from fitgauge.model.file import load
+    from fitgauge.model.model import load
 
     with plain_errors(), printing():
         if output.lower().endswith((".xlsx", ".xlsm", ".xls", ".ods")):

@@ -1,5 +1,6 @@
 """`fitgauge fit`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from fitgauge.cli import flags
 from fitgauge.cli.flags import COLUMNS, MODEL, OUTPUT, SPLIT, flag
 from fitgauge.cli.output import finish, plain_errors, verdict_kinds
 from fitgauge.errors import FitgaugeError, quoted
+from fitgauge.notes import Note
 from fitgauge.runtime.outputs import check_output
 
 
@@ -25,6 +27,11 @@ def fit(
     categorical: Annotated[
         list[str] | None, flag(COLUMNS, "A,B", "Read these codes as categories.")
     ] = None,
+    weights: flags.Weights = None,
+    family: Annotated[
+        list[str] | None,
+        flag(MODEL, "A,B", "Choose only among these: polynomial, flexible, trees."),
+    ] = None,
     degree: Annotated[
         int | None, flag(MODEL, "N", "Judge this degree instead of choosing one.")
     ] = None,
@@ -39,10 +46,12 @@ def fit(
     ] = False,
     intercept: Annotated[bool, flag(MODEL, "", "Without one, fit through the origin.")] = True,
     test_size: Annotated[
-        str, flag(SPLIT, "SIZE", "A fraction or a number of rows; 0 for none.")
-    ] = "0.2",
+        str | None, flag(SPLIT, "SIZE", "A fraction or a number of rows; 0.2 from 100 rows on.")
+    ] = None,
     test: Annotated[str | None, flag(SPLIT, "FILE", "Test on this table instead.")] = None,
-    folds: Annotated[int, flag(SPLIT, "N", "Folds of cross-validation.")] = 5,
+    folds: Annotated[
+        int | None, flag(SPLIT, "N", "Folds of cross-validation; 5 from 100 rows on.")
+    ] = None,
     shuffle: Annotated[bool, flag(SPLIT, "", "Without it, test on the last rows.")] = True,
     seed: Annotated[int, flag(SPLIT, "N", "The seed of the shuffle.")] = 0,
     group: Annotated[
@@ -80,12 +89,14 @@ def fit(
             features=features or None,
             drop=drop,
             categorical=categorical,
+            weights=weights,
+            family=family or None,
             degree=degree,
             max_degree=max_degree,
             max_terms=max_terms,
             plain=plain,
             intercept=intercept,
-            test_size=_size(test_size),
+            test_size=None if test_size is None else _size(test_size),
             test=test,
             folds=folds,
             shuffle=shuffle,
@@ -102,9 +113,22 @@ def fit(
         )
         if save is not None:
             report.model.save(save)
+            report = replace(report, notes=(*report.notes, _saved(report, save)))
         if page is not None:
             report.to_html(page)
     finish(report, as_json, full, failing)
+
+
+def _saved(report: "fitgauge.Report", path: str) -> Note:
+    message = f"Saved to {quoted(path, 200)}: the {report.model.description}."
+    if not report.remedy:
+        return Note("saved", f"{message} No better model was found.")
+    better = report.remedy.model
+    way = f"--degree {better.degree}" if better.plain else "no --degree, --plain or other limit"
+    return Note(
+        "saved",
+        f"{message} A better one was found, the {better.description}. For that, fit with {way}.",
+    )
 
 
 def _size(text: str) -> float:

@@ -11,6 +11,9 @@ def flag(panel: str, metavar: str, text: str, *flags: str) -> Any:
     return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel=panel)
 
 
+Weights: TypeAlias = Annotated[
+    str | None, flag(COLUMNS, "COLUMN", "The rows' weights, or a rule: 1/x, 1/x^2, 1/y^2.")
+]
 Missing: TypeAlias = Annotated[
     list[str] | None, flag(READING, "TEXT", "A value that marks a gap; repeat for more.")
 ]

@@ -10,6 +10,7 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers, check_lengths
 from fitgauge.data.clocks import find_clocks
 from fitgauge.data.profile import Profile
+from fitgauge.data.raw_rows import RawRows
 from fitgauge.data.screening import (
     SET_ASIDE,
     is_free_text,
@@ -40,17 +41,6 @@ class Roles:
     weights: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class RawRows:
-    """Rows of an array or a data frame, which are copied out only when they are needed."""
-
-    X: Any
-    rows: Integers | None = None
-
-    def take(self, rows: Integers) -> "RawRows":
-        return RawRows(self.X, rows if self.rows is None else self.rows[rows])
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
     features: tuple[Column, ...]
@@ -75,6 +65,14 @@ class Dataset:
     @property
     def weight_values(self) -> Floats | None:
         return self.weights.values if self.weights else None
+
+    @property
+    def X(self) -> Any:
+        assert self.raw is not None
+        return self.raw.get()
+
+    def weights_of(self, rows: Integers) -> Floats:
+        return self.weights.values[rows] if self.weights else np.ones(len(rows))
 
     def __len__(self) -> int:
         return len(self.target.values)

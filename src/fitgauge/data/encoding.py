@@ -1,7 +1,7 @@
 """Columns to numbers: learned from the training rows, then replayed on any others."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -53,6 +53,15 @@ class Encoding:
     @property
     def shifts(self) -> int:
         return sum(item.is_shift for item in self.inputs)
+
+    @cached_property
+    def indicators(self) -> Flags:
+        return np.array([item.is_indicator for item in self.inputs], dtype=bool)
+
+    def has_inputs_of(self, other: "Encoding") -> bool:
+        """Whether both make the same numbers of a complete row."""
+        own, others = ([(i.column, i.kind, i.keys) for i in e.inputs] for e in (self, other))
+        return own == others
 
     @cached_property
     def by_column(self) -> dict[str, list[tuple[int, Input]]]:
@@ -160,6 +169,25 @@ def learn_encoding(
     kinds = {column.name: column.kind for column in columns}
     styles = {column.name: column.style for column in columns}
     return Encoding(kinds, styles, tuple(inputs), altered=bool(filled or pooled)), notes
+
+
+def extended(encoding: Encoding, wider: Encoding, profiles: Sequence[Profile]) -> Encoding:
+    """The same inputs in the same places, and then any that more rows call for.
+
+    `wider` and `profiles` were learned from those rows.
+    """
+    fresh = {(item.column, item.kind): item for item in wider.inputs}
+    inputs = [i if i.is_indicator else fresh[i.column, i.kind] for i in encoding.inputs]
+    had = {(item.column, item.kind) for item in inputs}
+    inputs += [replace(i, is_shift=True) for i in wider.inputs if (i.column, i.kind) not in had]
+    for profile in profiles:
+        known = encoding.categories.get(profile.name, {})
+        room = max(MAX_LEVELS - len(known), 0) if known else 0
+        for key in sorted(profile.counts.keys() - known.keys())[:room]:
+            like = inputs[max(known.values())]
+            label = profile.labels[key]
+            inputs.append(replace(like, keys=frozenset([key]), label=label, is_shift=True))
+    return replace(wider, inputs=tuple(inputs), altered=encoding.altered or wider.altered)
 
 
 def _median(column: Column, otherwise: float) -> float:

@@ -53,9 +53,10 @@ def load_training(
         return choose_columns(table, replace(roles, target=target), bool(source.pieces))
 
     dataset, chunks = _open(source, build, roles.target, workers)
-    given = weight_source(weights, dataset, chunks.rows if chunks else len(dataset))
+    given = weight_source(weights, dataset)
     weighting = given.weighting if given else None
     if given:
+        given.check_length(chunks.rows if chunks else len(dataset))
         dataset, chunks = given.apply(dataset), chunks and chunks.then(given.apply)
     if chunks is not None:
         compared = compared_features(dataset, settings)

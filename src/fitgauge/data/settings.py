@@ -1,12 +1,13 @@
 """How a model is to be fitted and tested, checked before any row is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fitgauge.arrays import whole_number
 from fitgauge.data.splits.shuffled import count_test_rows
 from fitgauge.errors import FitgaugeError
 from fitgauge.linalg.terms import MAX_DEGREE
+from fitgauge.tables.options import ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +16,8 @@ class Settings:
     max_degree: int | None = None
     max_terms: int | None = None
     plain: bool = False
+    # The names of the families to choose from, or None for all.
+    families: tuple[str, ...] | None = None
     intercept: bool = True
     # None leaves these two to the table's size.
     test_size: float | None = 0
@@ -23,6 +26,9 @@ class Settings:
     random_state: Any = 0
     # Whether a verdict follows, for which degrees past `max_degree` are worth a look.
     judged: bool = True
+    # For the model: how to read new tables, and the files that saving it must not replace.
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    sources: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("degree", "max_degree"):
@@ -48,4 +54,13 @@ class Settings:
     @property
     def textbook(self) -> bool:
         """Whether incomplete rows are left out instead of filled."""
-        return self.plain or self.degree is not None
+        return self.plain or self.degree is not None or self.families == ("polynomial",)
+
+    @property
+    def limits_terms(self) -> bool:
+        return self.max_degree is not None or self.max_terms is not None
+
+    def without_limits(self) -> "Settings":
+        return replace(
+            self, degree=None, max_degree=None, max_terms=None, plain=False, families=None
+        )

@@ -50,6 +50,11 @@ class Weighting:
         """Relative to the floor's weight, which keeps them within the range of floats."""
         return np.maximum(np.abs(predicted) / self.floor, 1) ** self.power
 
+    def variances(self, weights: Floats | None, predicted: Floats) -> Floats | float:
+        """Of new rows' noise, over that of a row of the mean weight, which any without one has."""
+        weights = self.of_predictions(predicted) if self.follows_predictions else weights
+        return 1.0 if weights is None else np.where(weights >= 0, self.mean / weights, 1.0)
+
     def __str__(self) -> str:
         if self.power >= 0:
             return quoted(self.column) if self.column else "the weights given"
@@ -64,10 +69,14 @@ class WeightSource:
     weighting: Weighting
     values: Floats | None = None
 
+    def check_length(self, rows: int) -> None:
+        if self.values is not None:
+            check_lengths(data=rows, weights=len(self.values))
+
     def apply(self, chunk: Dataset) -> Dataset:
         weights = self.weighting.of_features(chunk.features) if self.weighting.power < 0 else None
         if self.values is not None:
-            weights = self.values[chunk.row_numbers]
+            weights = self.values.take(chunk.row_numbers, mode="clip")
         chunk = chunk if weights is None else with_weights(chunk, weights)
         if chunk.weights:
             name = "the weights argument" if self.values is not None else str(self.weighting)
@@ -86,8 +95,8 @@ def weight_column(weights: Any, table: Table) -> str | None:
     return table.find(weights)
 
 
-def weight_source(weights: Any, head: Dataset, rows: int) -> WeightSource | None:
-    """`head` is the first of the table's `rows`."""
+def weight_source(weights: Any, head: Dataset) -> WeightSource | None:
+    """`head` is the table's first rows."""
     if weights is None:
         return None
     if head.weights:
@@ -101,7 +110,6 @@ def weight_source(weights: Any, head: Dataset, rows: int) -> WeightSource | None
             f"Weights must be a column's name, a rule such as '1/x^2', or one finite number per "
             f"row. {str(error).replace('The target must', 'They must')}"
         ) from None
-    check_lengths(data=rows, weights=len(values))
     return WeightSource(Weighting(), values)
 
 

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitgauge.arrays import Floats
+from fitgauge.arrays import Floats, Integers
 from fitgauge.linalg.factor import penalised_factor, solve_triangle
-from fitgauge.linalg.rows import Batch, Rows
+from fitgauge.linalg.rows import HELD_OUT_ROWS, Rows
 from fitgauge.linalg.summary import Design
-from fitgauge.validation.learning import LearningCurve
 
 _SAMPLE_CELLS = 4_000_000
-_SAMPLE_ROWS = 6000
 _SIZES = 5
 # With more terms than this, one fold serves for the whole learning curve.
 _CHEAP_TERMS = 300
@@ -28,10 +26,10 @@ class FoldFits:
     # Each fold's own basis and weights, where they are known already.
     fits: Sequence[tuple[Design, Floats]] = ()
 
-    def held_out(self) -> tuple[Batch, Floats]:
-        """A sample of rows, and their predictions while held out; NaN for those never held out."""
-        sample, rows = self.rows.sample(_SAMPLE_ROWS), self.rows
-        predicted = np.full(len(sample.y), np.nan)
+    def held_out(self) -> tuple[Integers, Floats]:
+        """A sample of the rows, and their predictions while held out; NaN if they never are."""
+        rows = self.rows.thinned(HELD_OUT_ROWS)
+        sample, predicted = rows.batch(0, len(rows)), np.full(len(rows), np.nan)
         for part, span in sample.runs():
             if part in rows.folds:
                 basis, weights = (
@@ -40,12 +38,12 @@ class FoldFits:
                     else (self.basis, self._weights(rows.training_parts(part)))
                 )
                 predicted[span] = basis.restore(weights @ basis.design(sample.x[:, span]))
-        return sample, predicted
+        return rows.order, predicted
 
-    def learning_curve(self) -> LearningCurve | None:
-        """Each fold is predicted from the nearest one, two and more of the parts that train it."""
+    def by_training_size(self) -> list[tuple[int, float, float]]:
+        """Rows, training MSE and held-out MSE, from one, two and more parts before each fold."""
         rows = self.rows
-        sample = rows.sample(min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.penalties)))
+        sample = rows.sample(min(HELD_OUT_ROWS, _SAMPLE_CELLS // len(self.penalties)))
         design = self.basis.design(sample.x)
         one_fold = rows.forward or len(self.penalties) > _CHEAP_TERMS
         folds = rows.folds[-1:] if one_fold else rows.folds[-_SIZES:]
@@ -58,13 +56,12 @@ class FoldFits:
             sizes = [sum(map(rows.size, parts)) for parts in groups]
             if self.penalties.any() or min(sizes) > len(self.penalties):
                 weights = np.array(list(map(self._weights, groups)))
-                squares = (self.basis.restore(weights @ design) - sample.y) ** 2
+                squares = sample.weighted(self.basis.restore(weights @ design) - sample.y) ** 2
                 trained = np.array([np.bincount(g, minlength=rows.parts) > 0 for g in groups])
-                masks = (trained[:, row_parts], row_parts == np.array(folds)[:, None])
-                points.append(
-                    (sum(sizes) // len(sizes), *(float(squares[m].mean()) for m in masks))
-                )
-        return LearningCurve(*zip(*points, strict=True)) if len(points) > 1 else None
+                seen, unseen = trained[:, row_parts], row_parts == np.array(folds)[:, None]
+                errors = float(squares[seen].mean()), float(squares[unseen].mean())
+                points.append((sum(sizes) // len(sizes), *errors))
+        return points
 
     def _weights(self, parts: Sequence[int]) -> Floats:
         terms = len(self.penalties)

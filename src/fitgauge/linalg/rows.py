@@ -13,8 +13,10 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers, as_span, evenly_spread
 from fitgauge.runtime.threads import Result, map_in_order
 
-# To leave one out, rows are dealt into this many batches, which stand in for folds in comparisons.
-BATCHES = 20
+# To leave one out, rows are dealt into this many folds, for whatever has no shortcut.
+DEALT_FOLDS = 20
+# Held-out predictions are kept for this many rows, which measure a gain to a percent or so.
+HELD_OUT_ROWS = 6000
 _SAMPLE_ROWS = 1024
 _CHUNK_ROWS = 1 << 17
 _CHUNK_CELLS = 1 << 22
@@ -27,13 +29,22 @@ class Batch(NamedTuple):
 
     x: Floats
     y: Floats
+    # About 1 on average, or None if the rows count alike.
+    weights: Floats | None
     start: int
     bounds: tuple[int, ...]
 
     def blocks(self, size: int) -> Iterator["Batch"]:
         for first in range(0, len(self.y), size):
             span = slice(first, first + size)
-            yield Batch(self.x[:, span], self.y[span], self.start + first, self.bounds)
+            weights = None if self.weights is None else self.weights[span]
+            yield Batch(self.x[:, span], self.y[span], weights, self.start + first, self.bounds)
+
+    def weighted(self, values: Floats) -> Floats:
+        """Values by rows, scaled in place so that their squares carry the rows' weights."""
+        if self.weights is not None:
+            values *= np.sqrt(self.weights)
+        return values
 
     @property
     def parts(self) -> Integers:
@@ -78,6 +89,10 @@ class Rows(ABC):
         """One pass, merged in a fixed order. `terms` tells how much work a row is."""
 
     @abstractmethod
+    def weight(self, part: int) -> float:
+        """The sum of a part's weights."""
+
+    @abstractmethod
     def thinned(self, size: int) -> "HeldRows":
         """At most `size` of the rows, in memory and still in their parts."""
 
@@ -100,7 +115,7 @@ class Rows(ABC):
 
     def sample(self, size: int = _SAMPLE_ROWS) -> Batch:
         held = self.thinned(size)
-        return Batch(*held.load(held.order), 0, held.bounds)
+        return held.batch(0, len(held))
 
     def __len__(self) -> int:
         return self.bounds[-1]
@@ -118,8 +133,12 @@ class Rows(ABC):
         return range(self.first_fold, self.parts)
 
     @property
-    def fold_sizes(self) -> Integers:
-        return np.array([self.size(fold) for fold in self.folds], dtype=np.intp)
+    def fold_weights(self) -> Floats:
+        return np.array([self.weight(fold) for fold in self.folds], dtype=np.float64)
+
+    @property
+    def total_weight(self) -> float:
+        return sum(map(self.weight, range(self.parts)))
 
     def size(self, part: int) -> int:
         return self.bounds[part + 1] - self.bounds[part]
@@ -137,9 +156,11 @@ class HeldRows(Rows):
 
     load: Callable[[Integers], tuple[Floats, Floats]]
     order: Integers
+    # By the numbers in `order`.
+    weights: Floats | None = None
 
     @classmethod
-    def of(cls, x: Floats, y: Floats) -> "HeldRows":
+    def of(cls, x: Floats, y: Floats, weights: Floats | None = None) -> "HeldRows":
         """In one part, with no folds."""
 
         def load(rows: Integers) -> tuple[Floats, Floats]:
@@ -147,7 +168,23 @@ class HeldRows(Rows):
             return x[:, span], y[span]
 
         order = np.arange(len(y))
-        return cls(load=load, order=order, bounds=(0, len(y)), columns=len(x), first_fold=1)
+        return cls(
+            load=load,
+            order=order,
+            weights=weights,
+            bounds=(0, len(y)),
+            columns=len(x),
+            first_fold=1,
+        )
+
+    def batch(self, start: int, stop: int) -> Batch:
+        rows = self.order[start:stop]
+        weights = None if self.weights is None else self.weights[rows]
+        return Batch(*self.load(rows), weights, start, self.bounds)
+
+    def weight(self, part: int) -> float:
+        rows = self.order[self.bounds[part] : self.bounds[part + 1]]
+        return len(rows) if self.weights is None else float(self.weights[rows].sum())
 
     def reduce(
         self,
@@ -156,7 +193,7 @@ class HeldRows(Rows):
         terms: int,
     ) -> Result:
         def run(span: tuple[int, int]) -> Result:
-            return function(Batch(*self.load(self.order[span[0] : span[1]]), span[0], self.bounds))
+            return function(self.batch(*span))
 
         # The chunks depend on the job alone, so every machine sums alike.
         rows = len(self)
@@ -193,7 +230,12 @@ class HeldRows(Rows):
         return replace(self, order=np.concatenate(spans))
 
 
-def in_batches(rows: Rows) -> Rows:
-    """The batches as real folds, for a job that has no shortcut to leaving one row out."""
-    held, batches = rows.thinned(len(rows)), min(BATCHES, len(rows))
-    return held.in_folds(held.order[:0], [held.order[first::batches] for first in range(batches)])
+def dealt(rows: Rows, most: int = DEALT_FOLDS) -> Rows:
+    """In at most this many real folds, by dealing out the rows or folds of a leave-one-out."""
+    if not rows.leave_one_out:
+        if rows.forward or len(rows.folds) <= most:
+            return rows
+        groups = [rows.folds[first::most] for first in range(most)]
+        return replace(rows.regrouped(groups), first_fold=0)
+    held, count = rows.thinned(len(rows)), min(most, len(rows))
+    return held.in_folds(held.order[:0], [held.order[first::count] for first in range(count)])

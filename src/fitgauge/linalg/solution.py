@@ -95,10 +95,14 @@ def _gradient(basis: Basis, weights: Floats, block: Batch) -> Floats:
     residuals, rest = _difference(y * basis.y_scale, coarse_weights @ coarse)
     rest += y_rest * basis.y_scale - (weights - coarse_weights) @ coarse - weights @ fine
     total = residuals + rest
+    square = total @ total
+    if block.weights is not None:
+        square = total @ (residuals := total * block.weights)
+        total, rest = residuals, np.zeros_like(rest)
     coarse_total = _coarse(total, unit_scale(np.abs(total).max()))
     fine_total = (residuals - coarse_total) + rest
     exact, remainder = coarse @ coarse_total, coarse @ fine_total + fine @ total
-    return np.vstack([np.append(exact, total @ total), np.append(remainder, 0.0)])
+    return np.vstack([np.append(exact, square), np.append(remainder, 0.0)])
 
 
 def _terms(basis: Basis, x: Floats) -> tuple[Floats, Floats, Floats]:

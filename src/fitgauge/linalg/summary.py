@@ -83,7 +83,7 @@ def summarise(rows: Rows, basis: Design, method: Method) -> list[Floats]:
     def of_chunk(chunk: Batch) -> dict[int, Floats]:
         summaries: dict[int, Floats] = {}
         for block in chunk.blocks(size):
-            design = basis.design(block.x, block.y)
+            design = block.weighted(basis.design(block.x, block.y))
             merge(
                 summaries, {part: method.of_block(design[:, span]) for part, span in block.runs()}
             )

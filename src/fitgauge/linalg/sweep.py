@@ -19,7 +19,7 @@ from fitgauge.linalg.factor import (
     without_dependent_terms,
 )
 from fitgauge.linalg.fold_fits import FoldFits
-from fitgauge.linalg.rows import Rows, in_batches
+from fitgauge.linalg.rows import Rows, dealt
 from fitgauge.linalg.summary import (
     PRODUCTS,
     QR,
@@ -51,15 +51,13 @@ class Sweep:
 
     factor: Factor
     fold_errors: Floats
-    fold_rows: Integers
+    fold_weights: Floats
     # Each part's cross-products, on request. Leave-one-out has none.
     products: Callable[[], Iterable[Floats]] | None = None
 
-    def folds(self, rows: Rows, degree: int) -> FoldFits | None:
+    def fold_fits(self, rows: Rows, degree: int) -> FoldFits:
         basis = self.factor.basis.up_to(degree)
-        if not basis.ends[-1]:
-            return None
-        rows = rows if self.products else in_batches(rows)
+        rows = rows if self.products else dealt(rows)
         parts = list(self.products()) if self.products else summarise(rows, basis, PRODUCTS)
         return FoldFits(rows, basis, parts, np.zeros(basis.ends[-1]))
 
@@ -86,11 +84,11 @@ def _carefully(builder: BasisBuilder, rows: Rows, degree: int) -> Sweep:
     size = max(4 * int(basis.ends[-1]), _GUIDE_ROWS)
     if len(rows) >= 5 * size:
         sample = rows.sample(size)
-        guide = triangular_factor(basis.design(sample.x, sample.y).T)
+        guide = triangular_factor(sample.weighted(basis.design(sample.x, sample.y)).T)
         if guide.diagonal().all() and conditions(guide)[-1] < _WORST_GUIDE:
             guide[:, -1] = np.arange(len(guide)) == len(guide) - 1  # The target stays as it is.
-            if ladder := by_cross_products(rows, basis, guide):
-                return ladder
+            if sweep := by_cross_products(rows, basis, guide):
+                return sweep
     return by_qr(rows, builder.newton_basis(degree))
 
 
@@ -130,7 +128,7 @@ def by_cross_products(rows: Rows, basis: Basis, guide: Floats | None = None) -> 
         matrices = (method.as_matrices(part[None])[0] for part in parts)
         return matrices if guide is None else (guide.T @ matrix @ guide for matrix in matrices)
 
-    return Sweep(factor, np.concatenate(errors)[:-1], rows.fold_sizes, products)
+    return Sweep(factor, np.concatenate(errors)[:-1], rows.fold_weights, products)
 
 
 def _checked_errors(
@@ -175,7 +173,7 @@ def by_qr(rows: Rows, basis: Basis) -> Sweep:
     jobs = list(zip(rows.folds, complements(rows, parts, QR), strict=True))
     errors = map_in_order(score, jobs) if len(kept) >= _THREADED_TERMS else map(score, jobs)
     fold_errors = np.reshape(list(errors), (-1, len(basis.ends)))
-    return Sweep(factor, fold_errors, rows.fold_sizes, lambda: (r.T @ r for r in whole_parts))
+    return Sweep(factor, fold_errors, rows.fold_weights, lambda: (r.T @ r for r in whole_parts))
 
 
 def _fold_errors(

@@ -7,21 +7,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from fitgauge.errors import FitgaugeError, quoted
-from fitgauge.model.document import read_model, write_model
-from fitgauge.model.model import Model
+from fitgauge.model.document import from_version_1, read_model, write_model
+from fitgauge.model.state import ModelState
 from fitgauge.predictor.fields import Document, Field, FieldError
 from fitgauge.runtime.outputs import replacing
-from fitgauge.runtime.threads import numerics
 
 FORMAT = "fitgauge model"
-VERSION = 1
+VERSION = 2
 # Room for the triangle of a plain model with the most terms allowed.
 _MOST_BYTES = 400 << 20
 _BLOCK_BYTES = 1 << 20
 _WAY_OUT = "Get an unchanged copy, or fit and save the model again."
 
 
-def save(model: Model, path: Any, inputs: Iterable[Any] = ()) -> None:
+def write_file(model: ModelState, path: Any, inputs: Iterable[Any] = ()) -> None:
     document = {"format": FORMAT, "version": VERSION, **write_model(model)}
     try:
         document["checksum"] = checksum(_parsed(json.dumps(document, allow_nan=False)))
@@ -35,9 +34,7 @@ def save(model: Model, path: Any, inputs: Iterable[Any] = ()) -> None:
         stream.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
-@numerics
-def load(path: str | os.PathLike[str]) -> Model:
-    """The model that `Model.save` wrote. The file is only data, and nothing in it is run."""
+def read_file(path: str | os.PathLike[str]) -> ModelState:
     name, document = quoted(path, 200), _read(path)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise FitgaugeError(
@@ -53,7 +50,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     try:
         Field(document)["version"].whole(1, VERSION)
         stated = document.pop("checksum", None)
-        model = read_model(Field(document))
+        model = read_model(Field(document if version == VERSION else from_version_1(document)))
         if stated != checksum(document):
             raise FieldError("its checksum does not match its content")
     except (FieldError, FitgaugeError, RecursionError) as error:

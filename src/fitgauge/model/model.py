@@ -3,22 +3,18 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
-from fitgauge.data.encoding import Encoding
+from fitgauge.arrays import Floats, Integers, check_weights
 from fitgauge.errors import FitgaugeError, counted, listed, printable, quoted
-from fitgauge.families.flexible.equation import term_names, write_flexible
-from fitgauge.families.flexible.family import FlexibleSolution
-from fitgauge.families.polynomial import predictor as plain_terms
-from fitgauge.families.polynomial.equation import Statement, write_terms
-from fitgauge.linalg.solution import Solution
-from fitgauge.model.intervals import Calibration, error_sizes, reach
-from fitgauge.predictor.notation import symbol
+from fitgauge.model.calibration import reach
+from fitgauge.model.file import read_file, write_file
+from fitgauge.model.state import ModelState
+from fitgauge.predictor.notation import Statement
 from fitgauge.runtime.threads import Result, map_in_order, numerics
 from fitgauge.tables.column import Column
 from fitgauge.tables.frames import plain_numbers
@@ -33,41 +29,20 @@ _THREADED_CELLS = 1 << 22
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Model:
-    """A fitted polynomial, with all it needs to turn new rows into predictions."""
+class Model(ModelState):
+    """A fitted model of any family, with all it needs to turn new rows into predictions."""
 
-    target: str
-    encoding: Encoding
-    solution: Solution | FlexibleSolution
-    # The columns that an array to predict from may have, some of them perhaps set aside.
-    offered: tuple[str, ...]
-    reading: ReadOptions
-    # None where the classical intervals hold.
-    calibration: Calibration | None = None
     # The files it was fitted to, which saving must not replace. They are no part of a saved model.
     sources: tuple[str, ...] = ()
 
     @property
-    def degree(self) -> int:
-        return self.solution.degree
-
-    @property
-    def plain(self) -> bool:
-        """Whether this is the textbook least-squares fit to the training rows as they are."""
-        return isinstance(self.solution, Solution) and not self.encoding.altered
-
-    @cached_property
-    def features(self) -> tuple[str, ...]:
-        return tuple(self.encoding.kinds)
+    def description(self) -> str:
+        return self.predictor.description
 
     @cached_property
     @numerics
     def statements(self) -> tuple[Statement, ...]:
-        """The equation's lines: the target's, and then any that define its symbols."""
-        solution, inputs = self.solution, self.encoding.inputs
-        if isinstance(solution, FlexibleSolution):
-            return tuple(write_flexible(solution, inputs, self.target))
-        return (Statement(symbol(self.target), tuple(write_terms(solution, inputs))),)
+        return tuple(self.predictor.statements(self.encoding.inputs, self.target))
 
     @property
     def equation(self) -> str:
@@ -75,19 +50,13 @@ class Model:
 
     @cached_property
     def coefficients(self) -> dict[str, float]:
-        """By term, lowest degree first. A flexible model's are those of `s` in its equation."""
-        solution, inputs = self.solution, self.encoding.inputs
-        if isinstance(solution, FlexibleSolution):
-            return dict(zip(term_names(solution, inputs), solution.coefficients, strict=True))
-        return plain_terms.coefficients(solution, inputs)
+        return self.predictor.coefficients(self.encoding.inputs)
 
     @cached_property
     @numerics
     def standard_errors(self) -> dict[str, float]:
         """NaN for a redundant or shrunk term, and for all if there are no more rows than terms."""
-        if isinstance(self.solution, FlexibleSolution):
-            return dict.fromkeys(self.coefficients, math.nan)
-        return plain_terms.standard_errors(self.solution, self.encoding.inputs)
+        return self.predictor.standard_errors(self.encoding.inputs)
 
     @numerics
     def predict(self, data: Any, **reading: Any) -> Floats:
@@ -98,34 +67,34 @@ class Model:
         """
         if not reading and (quick := self.predict_numbers(data)) is not None:
             return quick
-        return np.concatenate(list(map(self.predict_rows, self.read(data, **reading))))
+        pieces = map(self.columns_from, self.read(data, **reading))
+        return np.concatenate(list(map(self.predict_rows, pieces)))
 
     @numerics
     def predict_interval(
         self, data: Any, level: float = 0.95, **reading: Any
     ) -> tuple[Floats, Floats]:
         """`(lower, upper)`, between which this share of new rows' targets should fall."""
-        pieces = [self.interval_rows(columns, level) for columns in self.read(data, **reading)]
+        pieces = [
+            self.interval_rows(self.columns_from(table), level, self.weights_from(table))
+            for table in self.read(data, **reading)
+        ]
         _, lower, upper = np.hstack(pieces)
         return lower, upper
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `fitgauge.load`. A failed write changes nothing."""
-        from fitgauge.model.file import save
-
-        save(self, path, self.sources)
+        write_file(self, path, self.sources)
 
     def export(self, format: str) -> str:
         """The whole model as a `python` function, a `sql` expression or an `excel` formula."""
-        from fitgauge.model.exports import export
+        from fitgauge.model.exports.formats import export
 
         return export(self, format)
 
-    def read(self, data: Any, **reading: Any) -> Iterator[list[Column]]:
-        """The model's features, for a bounded number of rows at a time."""
-        return map(
-            self.columns_from, read_pieces(data, self.read_options(**reading), self.features)
-        )
+    def read(self, data: Any, **reading: Any) -> Iterator[Table]:
+        """A bounded number of rows at a time."""
+        return read_pieces(data, self.read_options(**reading), self.features)
 
     def read_options(self, **reading: Any) -> ReadOptions:
         """The training table's markers and date format, unless these say otherwise."""
@@ -156,26 +125,45 @@ class Model:
             raise FitgaugeError(f"The data needs a column for each of {listed(self.features)}.")
         kinds = {name: self.encoding.kinds[feature] for name, feature in own.items()}
         styles = {name: self.encoding.styles[feature] for name, feature in own.items()}
-        return list(table.columns(kinds, styles).values())
+        columns = table.columns(kinds, styles)
+        return [replace(column, name=own[name]) for name, column in columns.items()]
 
     def predict_rows(self, columns: Sequence[Column], rows: Integers | None = None) -> Floats:
         encode = self.encoding.encoder(columns)
         predictions = np.empty(len(columns[0].values if rows is None else rows))
 
         def fill(span: slice) -> None:
-            self.solution.predict(encode(span if rows is None else rows[span]), predictions[span])
+            self.predictor.predict(encode(span if rows is None else rows[span]), predictions[span])
 
         self._in_chunks(fill, len(predictions))
         return predictions
 
-    def interval_rows(self, columns: Sequence[Column], level: float) -> Floats:
+    def weights_from(self, table: Table) -> Floats | None:
+        """New rows' weights, if the fit had a column of them and this table has it too."""
+        name = self.weighting and self.weighting.own_column
+        if not (name and table.matching(name)):
+            return None
+        weights = table.column(table.find(name), "number").values
+        check_weights(weights, quoted(name))
+        return weights
+
+    def interval_rows(
+        self, columns: Sequence[Column], level: float, weights: Floats | None = None
+    ) -> Floats:
         """Three rows: the predictions, and their intervals' lower and upper ends."""
-        ends = np.array(reach(self.solution, self.calibration, level))[:, None]
+        ends = np.array(reach(self.predictor, self.calibration, level))[:, None]
         encode, found = self.encoding.encoder(columns), np.empty((3, len(columns[0].values)))
+        weighting = self.weighting
+        if weighting and weighting.power < 0:
+            weights = weighting.of_features(columns)
 
         def fill(span: slice) -> None:
-            self.solution.predict(x := encode(span), predicted := found[0, span])
-            sizes = error_sizes(self.solution, self.calibration, x, predicted)
+            self.predictor.predict(x := encode(span), predicted := found[0, span])
+            own = None if weights is None else weights[span]
+            variances = weighting.variances(own, predicted) if weighting else 1.0
+            sizes = np.sqrt(variances + self.predictor.leverages(x))
+            if self.calibration:
+                sizes *= self.calibration.sizes(x, predicted)
             found[1:, span] = predicted + ends * sizes
 
         self._in_chunks(fill, found.shape[1])
@@ -191,7 +179,7 @@ class Model:
         def fill(span: slice) -> bool:
             part = columns[:, span] if type(columns) is np.ndarray else [c[span] for c in columns]
             x = np.ascontiguousarray(part, dtype=np.float64)
-            self.solution.predict(x, predictions[span])
+            self.predictor.predict(x, predictions[span])
             return math.isfinite(np.vdot(x, x))  # Quicker than a sum.
 
         return predictions if all(self._in_chunks(fill, len(predictions))) else None
@@ -203,17 +191,32 @@ class Model:
         return inputs == [(name, "number") for name in self.features] and not self.reading.missing
 
     def _in_chunks(self, fill: Callable[[slice], Result], count: int) -> list[Result]:
-        terms = len(self.solution.weights)
+        terms = self.predictor.terms
         step = min(_CHUNK_CELLS // (len(self.encoding.inputs) + 4), _CHUNK_TERMS // (terms + 1))
         spans = [slice(start, start + max(step, 1)) for start in range(0, count, max(step, 1))]
         return list((map_in_order if count * terms > _THREADED_CELLS else map)(fill, spans))
 
     def to_dict(self) -> dict[str, object]:
-        names = ("degree", "plain", "target", "features", "equation", "coefficients")
+        names = (
+            "family",
+            "description",
+            "degree",
+            "plain",
+            "target",
+            "features",
+            "equation",
+            "coefficients",
+        )
         return {name: getattr(self, name) for name in (*names, "standard_errors")}
 
     def __repr__(self) -> str:
-        if isinstance(self.solution, Solution):
+        if len(self.statements) == 1 and self.coefficients:
             return f"Model({printable(self.equation)})"
-        terms = counted(len(self.solution.weights), "term")
-        return f"Model({quoted(self.target)}, flexible, degree {self.degree}, {terms})"
+        return f"Model({quoted(self.target)}, {self.description})"
+
+
+@numerics
+def load(path: str | os.PathLike[str]) -> Model:
+    """The model that `Model.save` wrote. The file is only data, and nothing in it is run."""
+    state = read_file(path)
+    return Model(**{field.name: getattr(state, field.name) for field in fields(state)})

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 Node: TypeAlias = (
     "float | Cell | Filled | Gap | Levels | Scaled | Held | Call | Waves | Sum | Product | Named"
-    " | Complete"
+    " | Branch | Complete"
 )
 
 
@@ -87,6 +87,16 @@ class Named:
 
     name: str
     value: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """`below` if `value` is at most `threshold`, and otherwise `above`."""
+
+    value: Node
+    threshold: float
+    below: Node
+    above: Node
 
 
 @dataclass(frozen=True, eq=False)

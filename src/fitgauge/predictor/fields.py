@@ -12,6 +12,7 @@ from fitgauge.errors import listed
 
 Choice = TypeVar("Choice")
 Document: TypeAlias = dict[str, Any]
+MOST_ROWS = 2**53
 # Past this, a number of days is no date.
 MOST_DAYS = 1e14
 

@@ -1,10 +1,12 @@
-"""What inputs and terms are called."""
+"""The notation of equations: what inputs and terms are called, and how numbers are cut short."""
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from fitgauge.data.encoding import Input
 from fitgauge.linalg.terms import Term
+from fitgauge.tables.categories import number_label
 
 
 def input_name(item: Input) -> str:
@@ -25,3 +27,41 @@ def symbol(name: str) -> str:
 def term_name(term: Term, names: Sequence[str]) -> str:
     powers = ((names[column], len(list(run))) for column, run in groupby(term))
     return "*".join(name + f"^{power}" * (power > 1) for name, power in powers) or "intercept"
+
+
+class Statement(NamedTuple):
+    """`name = terms`, each term after the first with its sign."""
+
+    name: str
+    terms: tuple[str, ...]
+
+
+def signed_terms(terms: Sequence[tuple[str, float, float]], tolerance: float) -> list[str]:
+    """From each term's factors, coefficient and size, to text that errs by `tolerance` at most."""
+    pieces = []
+    for factors, coefficient, size in terms:
+        if size > tolerance:
+            product = "*".join(
+                filter(None, [_rounded(abs(coefficient), tolerance / size), factors])
+            )
+            pieces.append(f"{'-' if coefficient < 0 else '+'} {product}")
+    if pieces:
+        pieces[0] = pieces[0].replace("+ ", "", 1) if pieces[0][0] == "+" else "-" + pieces[0][2:]
+    return pieces or ["0"]
+
+
+def indicator(item: Input) -> str:
+    condition = f"= {item.label}" if item.kind == "level" else "is missing"
+    return f"[{symbol(item.column)} {condition}]"
+
+
+def minus(text: str, amount: float) -> str:
+    sign = "-" if amount > 0 else "+"
+    return f"{text} {sign} {number_label(abs(float(amount)))}" if amount else text
+
+
+def _rounded(value: float, relative_error: float) -> str:
+    """The shortest spelling that is close enough."""
+    spellings = (float(f"{value:.{digits}g}") for digits in range(1, 17))
+    close = (x for x in spellings if abs(x - value) <= min(relative_error, 1e-3) * value)
+    return number_label(next(close, value))

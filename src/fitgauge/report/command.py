@@ -25,7 +25,7 @@ def reproduction(function: Callable[..., Any], arguments: Mapping[str, Any]) -> 
     }
     name = function.__name__
     tables_are_files = all(
-        isinstance(given.get(key, ""), str) for key in ("data", "target", "test")
+        isinstance(given.get(key, ""), str) for key in ("data", "target", "test", "weights")
     )
     typeable = all(value is not None and _is_literal(value) for value in given.values())
     if name != "diagnose" and tables_are_files and typeable:
@@ -40,7 +40,19 @@ def reproduction(function: Callable[..., Any], arguments: Mapping[str, Any]) -> 
 
 def _tables(given: Mapping[str, Any]) -> set[str]:
     """The arguments that hold the user's rows, which are named and never shown."""
-    keys = ("data", "target", "test", "X", "y", "X_test", "y_test", "groups")
+    keys = (
+        "data",
+        "target",
+        "test",
+        "X",
+        "y",
+        "X_test",
+        "y_test",
+        "groups",
+        "weights",
+        "sample_weight",
+        "sample_weight_test",
+    )
     return {key for key in keys if not isinstance(given.get(key), str)}
 
 

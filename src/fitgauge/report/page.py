@@ -9,13 +9,11 @@ from markupsafe import Markup
 from fitgauge.errors import printable
 from fitgauge.formatting import show_r2
 from fitgauge.model.model import Model
-from fitgauge.report.charts.chart import Chart
 from fitgauge.report.charts.columns import MOST_POINTS
-from fitgauge.report.charts.drawing import draw, own_style
 from fitgauge.report.charts.gallery import charts_of
 from fitgauge.report.charts.svg import to_svg
 from fitgauge.report.page_equation import equation_of, model_name
-from fitgauge.report.results import Report
+from fitgauge.report.results import Results
 from fitgauge.report.shortening import shortened
 from fitgauge.report.tabulation import WARNINGS, curve_rows, score_intervals, score_rows
 from fitgauge.runtime.threads import numerics
@@ -36,11 +34,10 @@ _COMMAND_CHARACTERS = 20_000
 
 
 @numerics
-def page_of(report: Report, embedded: bool = False) -> str:
+def page_of(report: Results, embedded: bool = False) -> str:
     """A whole document or, if `embedded`, one element whose styles reach nothing outside it."""
     charts = charts_of(report)
-    with own_style():
-        pictures = {chart.name: _picture(chart) for chart in charts}
+    pictures = {chart.name: Markup(to_svg(chart)) for chart in charts}
     models = {"The equation": report.model}
     models["The remedy's equation"] = report.remedy and report.remedy.model
     sides = (report.train, report.test)
@@ -65,11 +62,7 @@ def page_of(report: Report, embedded: bool = False) -> str:
     )
 
 
-def _picture(chart: Chart) -> Markup:
-    return Markup(to_svg(draw(chart), f"Chart: {shortened(chart.title, 60)}"))
-
-
-def _facts(report: Report) -> list[tuple[str, str]]:
+def _facts(report: Results) -> list[tuple[str, str]]:
     """The few figures to take away, each with its caption."""
     rows = {row.name: row for row in score_rows(report)}
     if not rows:
@@ -82,7 +75,7 @@ def _facts(report: Report) -> list[tuple[str, str]]:
     return facts
 
 
-def _curve_table(report: Report) -> list[list[str]]:
+def _curve_table(report: Results) -> list[list[str]]:
     if report.curve is None:
         return []
     heading, *rows = ([shortened(c, 30) for c in row] for row in curve_rows(report.curve))
@@ -91,7 +84,7 @@ def _curve_table(report: Report) -> list[list[str]]:
     return [[*heading, ""], *(row for i, row in enumerate(marked) if i < _MOST_VALUES or row[-1])]
 
 
-def _notes(report: Report) -> dict[str, list[str]]:
+def _notes(report: Results) -> dict[str, list[str]]:
     notes: dict[str, list[str]] = {"warnings": [], "choice": [], "data": [], "other": []}
     for note in report.notes:
         if note.code in WARNINGS:

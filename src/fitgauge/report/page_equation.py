@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from fitgauge.errors import counted, printable
-from fitgauge.families.polynomial.equation import Statement
 from fitgauge.model.model import Model
+from fitgauge.predictor.notation import Statement
 from fitgauge.report.shortening import shortened
 
 _LINE_CHARACTERS = 3000
@@ -24,7 +24,6 @@ _SYMBOLS = {
 @dataclass(frozen=True)
 class Equation:
     title: str
-    size: str
     statements: list[Statement]
     # What had to be left out, in words.
     omitted: str
@@ -37,7 +36,7 @@ class Equation:
 
 
 def model_name(model: Model) -> str:
-    return f"{'Plain' if model.plain else 'Flexible'} polynomial of degree {model.degree}"
+    return model.description[0].upper() + model.description[1:]
 
 
 def equation_of(model: Model) -> Equation:
@@ -54,10 +53,9 @@ def equation_of(model: Model) -> Equation:
             omitted += [len(terms) - len(kept)]
     cuts = ((sum(omitted), "term"), (len(model.statements) - len(statements), "line"))
     text = " ".join(term for _, terms in statements for term in terms)
-    count = len(model.solution.weights)
+    count = model.predictor.terms
     return Equation(
         title=model_name(model),
-        size=counted(count, "term"),
         statements=statements,
         omitted=" and ".join(counted(*cut) for cut in cuts if cut[0]),
         symbols="; ".join(meaning for sign, meaning in _symbols(model).items() if sign in text),

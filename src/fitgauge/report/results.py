@@ -1,11 +1,10 @@
-"""What `fit`, `diagnose` and `check` return."""
+"""What a report holds."""
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +12,11 @@ from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores
 from fitgauge.model.model import Model
 from fitgauge.notes import Note
-from fitgauge.report.complexity import ComplexityCurve
 from fitgauge.report.sample import RowSample
-from fitgauge.report.terminal import layout
-from fitgauge.runtime.outputs import replacing
+from fitgauge.validation.complexity import ComplexityCurve
 from fitgauge.validation.learning import LearningCurve
 from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.kinds import Verdict
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _FOR_THE_PAGE = ("train_sample", "test_sample", "command", "sources", "fit_contrasts")
 
@@ -57,8 +51,8 @@ class Remedy:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Report:
-    """The verdict on `model`, and the evidence for it. Print it to read it."""
+class Results:
+    """A verdict and its evidence. `Report` adds the ways to show them."""
 
     verdict: Verdict
     # The name of what is predicted.
@@ -66,10 +60,14 @@ class Report:
     train: Scores
     validation: Scores | None = None
     test: Scores | None
-    # For a shuffled time series: the same degree trained on earlier rows, scored on later ones.
+    # For a shuffled time series: the same recipe trained on earlier rows, scored on later ones.
     forward: Scores | None = None
-    # A `Model` from `fit`, a fitted estimator from `diagnose`, and None from `check`.
+    # Whether `test` is nested cross-validation over all the rows, as none were kept back.
+    nested: bool = False
+    # The model to use: from `fit` a `Model` that has seen every row, from `diagnose` the estimator.
     model: Any = None
+    # Its twin that saw only the training rows, which the scores describe.
+    tested: Any = None
     # Whether fitgauge chose the model, as opposed to judging one it was given.
     chosen: bool = False
     curve: ComplexityCurve | None = None
@@ -96,34 +94,6 @@ class Report:
         """
         names = [field.name for field in fields(self) if field.name not in _FOR_THE_PAGE]
         return {name: _plain(getattr(self, name)) for name in names}
-
-    def to_text(self, width: int = 80, full: bool = False) -> str:
-        """The report on one screen or, if `full`, with every degree and term."""
-        return "\n".join("".join(text for text, _ in line) for line in layout(self, width, full))
-
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The report as one self-contained page, which is also written to `path` if given."""
-        from fitgauge.report.page import page_of  # Matplotlib and Jinja2 are slow to import.
-
-        page = page_of(self)
-        if path is not None:
-            with replacing(path, self.sources) as stream:
-                stream.write(page.encode())
-        return page
-
-    def figures(self) -> "dict[str, Figure]":
-        """The page's charts, by name, as Matplotlib figures."""
-        from fitgauge.report.charts.figures import figures_of
-
-        return figures_of(self)
-
-    def _repr_html_(self) -> str:
-        from fitgauge.report.page import page_of
-
-        return page_of(self, embedded=True)
-
-    def __repr__(self) -> str:
-        return self.to_text()
 
 
 def _plain(value: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
+from fitgauge.data.dataset import Dataset
 from fitgauge.tables.column import Column
 
 _MOST_ROWS = 2000
@@ -24,3 +25,9 @@ def pick_rows(count: int, most: int = _MOST_ROWS) -> Integers:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False, shuffle=False))
+
+
+def sample_of(dataset: Dataset, predicted: Floats) -> RowSample:
+    rows = pick_rows(len(dataset))
+    features = tuple(column.take(rows) for column in dataset.features)
+    return RowSample(dataset.target.values[rows], predicted[rows], features)

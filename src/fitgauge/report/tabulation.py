@@ -1,14 +1,13 @@
 """The cells of the report's tables, which the terminal and the page both show."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fitgauge.errors import printable
-from fitgauge.formatting import show_error, show_r2, show_value
-from fitgauge.report.complexity import ComplexityCurve, DegreeCurve
-
-if TYPE_CHECKING:
-    from fitgauge.report.results import Report
+from fitgauge.formatting import show_error, show_r2
+from fitgauge.model.model import Model
+from fitgauge.report.results import Results
+from fitgauge.validation.complexity import ComplexityCurve
 
 # Notes that put the scores themselves in doubt stand right beneath the verdict.
 WARNINGS = (
@@ -30,17 +29,21 @@ class ScoreRow(NamedTuple):
     gloss: str
 
 
-def score_rows(report: "Report") -> list[ScoreRow]:
+def score_rows(report: Results) -> list[ScoreRow]:
     held_out = "rows marked as validation" if report.model is None else "each fold while held out"
     entries = [
         ("train", report.train, "the rows it learned from"),
         ("validation", report.validation, held_out),
-        ("test", report.test, "rows kept back to the end"),
+        (
+            "test",
+            report.test,
+            "nested cross-validation" if report.nested else "rows kept back to the end",
+        ),
         ("forward", report.forward, "later rows from earlier"),
     ]
     if remedy := report.remedy:
         name = "test" if remedy.test else "validation"
-        label = f"degree {remedy.value}" if remedy.parameter == "degree" else "remedy"
+        label = remedy.model.predictor.name if isinstance(remedy.model, Model) else "remedy"
         entries.append((f"{name}, {label}", remedy.test or remedy.validation, "after the remedy"))
     rounding = _rounding(report)
     return [
@@ -57,7 +60,7 @@ def score_rows(report: "Report") -> list[ScoreRow]:
     ]
 
 
-def score_intervals(report: "Report") -> str | None:
+def score_intervals(report: Results) -> str | None:
     test = report.test
     if not (test and test.rmse_interval and test.r2_interval and test.mse > _rounding(report)):
         return None
@@ -68,15 +71,12 @@ def score_intervals(report: "Report") -> str | None:
 
 def curve_rows(curve: ComplexityCurve) -> list[list[str]]:
     """The headings, then a row for each value."""
-    by_degree = isinstance(curve, DegreeCurve)
-    rows = [["Degree" if by_degree else printable(curve.parameter), "train MSE", "validation MSE"]]
-    for value, *errors in zip(curve.values, curve.train_mse, curve.validation_mse, strict=True):
+    rows = [[printable(curve.heading), "train MSE", "validation MSE"]]
+    for label, *errors in zip(curve.labels, curve.train_mse, curve.validation_mse, strict=True):
         train, unseen = (show_error(error, curve.rounding_mse) for error in errors)
-        if math.isnan(errors[1]):
-            unseen = "too few rows" if by_degree else "failed"
-        rows.append([printable(show_value(value)), train, unseen])
+        rows.append([printable(label), train, curve.failure if math.isnan(errors[1]) else unseen])
     return rows
 
 
-def _rounding(report: "Report") -> float:
+def _rounding(report: Results) -> float:
     return report.curve.rounding_mse if report.curve else 0.0

@@ -3,16 +3,14 @@
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from fitgauge.errors import printable
 from fitgauge.formatting import show_error
 from fitgauge.model.model import Model
-from fitgauge.report.complexity import ComplexityCurve
+from fitgauge.report.results import Results
 from fitgauge.report.tabulation import WARNINGS, curve_rows, score_intervals, score_rows
-
-if TYPE_CHECKING:
-    from fitgauge.report.results import Report
+from fitgauge.validation.complexity import ComplexityCurve
 
 Line: TypeAlias = list[tuple[str, str]]
 
@@ -23,7 +21,7 @@ _STATEMENTS = 6
 _BAR = 20
 
 
-def layout(report: "Report", width: int, full: bool) -> list[Line]:
+def layout(report: Results, width: int, full: bool) -> list[Line]:
     kind = report.verdict.kind
     head = _paragraph(
         f"{kind}: ", f"bold {_COLOURS.get(kind, 'yellow')}", report.verdict.summary, width
@@ -42,13 +40,17 @@ def layout(report: "Report", width: int, full: bool) -> list[Line]:
     equations = [
         line
         for model in models
-        for line in _equation(model, f"Degree {model.degree}: " * (len(models) > 1), width, full)
+        for line in _equation(model, f"{_title(model)}: " * (len(models) > 1), width, full)
     ]
     curve = _complexity(report.curve, full) if report.curve else []
     is_plain = isinstance(report.model, Model) and report.model.plain
     errors = _standard_errors(report.model) if full and is_plain else []
     sections = [head, _scores(report, width, full), curve, equations, errors, notes]
     return [line for section in sections if section for line in [[], *section]][1:]
+
+
+def _title(model: Model) -> str:
+    return model.predictor.name.capitalize()
 
 
 def _paragraph(lead: str, style: str, text: str, width: int) -> list[Line]:
@@ -74,10 +76,10 @@ def _aligned(rows: Sequence[Sequence[str]], labelled: bool) -> list[str]:
     ]
 
 
-def _scores(report: "Report", width: int, full: bool) -> list[Line]:
+def _scores(report: Results, width: int, full: bool) -> list[Line]:
     if not (shown := score_rows(report)):
         return []
-    title = f"Degree {report.model.degree}" if isinstance(report.model, Model) else "Scores"
+    title = _title(report.model) if isinstance(report.model, Model) else "Scores"
     rows = [(title, "rows", "MSE", "RMSE", "R²"), *(row[:-1] for row in shown)]
     heading, *texts = _aligned(rows, labelled=True)
     room = len(heading) + 3 + max(len(row.gloss) for row in shown) <= width

@@ -1,7 +1,8 @@
 """Error against the number of training rows."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,12 @@ class LearningCurve:
         fewer = min(errors.keys() - {more}, key=lambda rows: abs(math.log(2 * rows / more)))
         return Doubling(fewer, more, 1 - errors[more] / errors[fewer])
 
-    def ending_at(self, validation_mse: float) -> "LearningCurve":
-        """Measured on some of the rows, it has the right shape. This gives it the level of all."""
-        level = validation_mse / self.validation_mse[-1] if self.validation_mse[-1] else 1.0
-        return replace(self, validation_mse=tuple(level * error for error in self.validation_mse))
+
+def learning_curve(
+    points: Sequence[tuple[int, float, float]], validation_mse: float, rounding_mse: float
+) -> LearningCurve | None:
+    """Measured on some of the rows, the points have the right shape. All rows give the level."""
+    if len(points) < 2 or not points[-1][2] > 100 * rounding_mse:
+        return None
+    rows, train, unseen = zip(*points, strict=True)
+    return LearningCurve(rows, train, tuple(validation_mse * mse / unseen[-1] for mse in unseen))

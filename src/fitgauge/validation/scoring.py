@@ -1,8 +1,11 @@
 """A model's scores on the test rows, in one pass."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitgauge.arrays import Floats
 from fitgauge.data.dataset import Dataset, join_datasets
@@ -10,10 +13,8 @@ from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.hashing import in_share
 from fitgauge.data.splits.split import Split
 from fitgauge.metrics import Scores, Stats
-from fitgauge.model.model import Model
 from fitgauge.tables.source import sample_rows
 from fitgauge.validation.score_intervals import with_intervals
-from fitgauge.verdict.challenge import TreeModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,15 @@ class Tested:
     # The test rows, or a sample of a long table's, and the errors on those.
     rows: Dataset
     errors: Floats
+
+    @classmethod
+    def of(
+        cls, scores: Scores, rows: Dataset, errors: Floats, units: NDArray[Any] | None
+    ) -> "Tested":
+        if units is None and rows.group:
+            units = rows.group.values
+        weights = rows.weights_of(np.arange(len(rows)))
+        return cls(with_intervals(scores, errors, rows.target.values, weights, units), rows, errors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +45,9 @@ class _Sums:
         return _Sums(target, errors, self.samples + later.samples)
 
 
-def score(model: Model | TreeModel, data: SplitData, count: int) -> Tested | None:
-    """`count` is how many test rows there are, or a little more."""
+def score(predict: Callable[[Dataset], Floats], data: SplitData) -> Tested | None:
+    """None if there are no test rows."""
+    count = data.stats.test.target.rows if data.chunks else len(data.split.test)
     if not count:
         return None
     share = sample_rows(len(data.dataset.features)) / 2 / count if data.chunks else 1.0
@@ -45,17 +56,17 @@ def score(model: Model | TreeModel, data: SplitData, count: int) -> Tested | Non
         if not len(split.test):
             return None
         rows = chunk.take(split.test)
-        errors = model.predict_rows(rows.features) - rows.target.values
+        errors, weights = predict(rows) - rows.target.values, rows.weight_values
         sample = rows, errors
         if share < 1:
             kept = np.flatnonzero(in_share(rows.row_numbers, share))
             sample = rows.take(kept), errors[kept]
-        return _Sums(Stats.of(rows.target.values), Stats.of(errors), [sample])
+        return _Sums(Stats.of(rows.target.values, weights), Stats.of(errors, weights), [sample])
 
     sums = data.reduce(of_chunk, _Sums.merge, "Testing")
     datasets, sampled_errors = zip(*sums.samples, strict=True)
     rows, errors = join_datasets(datasets), np.concatenate(sampled_errors)
-    # Copies of a row have the same error, which is all that is needed to count them once.
-    units = rows.group.values if rows.group else errors if data.split.distinct_share < 1 else None
-    scores = Scores.from_spread(sums.target.rows, sums.errors.root_mean_square, sums.target.spread)
-    return Tested(with_intervals(scores, errors, rows.target.values, units), rows, errors)
+    units = data.split.units_of(data.split.test)
+    if data.chunks and data.splitter:
+        units = data.splitter(rows).units
+    return Tested.of(Scores.of(sums.errors, sums.target), rows, errors, units)

@@ -12,9 +12,11 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.metrics import root_mean_square
+from fitgauge.validation.candidate import Candidate
 from fitgauge.validation.mid_ranks import mid_ranks
+from fitgauge.validation.training import TrainingSet
 
-_ROWS = 2000
+_FEWEST_ROWS, _ROWS, _FOLDS = 40, 2000, 5
 _NEIGHBOURS = 3
 _COLUMNS, _PAIRED_COLUMNS = 200, 10
 # Neighbours must share this much of their error, and by this many standard errors. On few rows
@@ -88,3 +90,22 @@ def _among_nearest(ranks: Floats, residuals: Floats, parts: Integers) -> tuple[f
     products = residuals * nearby / _NEIGHBOURS
     # Most pairs are found from both ends, which doubles the variance.
     return float(products.sum()), math.sqrt(2 * (products**2).sum())
+
+
+def misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
+    """Whether a more flexible family is worth a try, which spares most tables its cost."""
+    validation, split = candidate.validation, training.data.split
+    if len(split.train) < _FEWEST_ROWS or not validation:
+        return False
+    if validation.mse <= 100 * training.rounding_mse:
+        return False
+    if candidate.hides_structure:
+        return True
+    dataset, step = training.data.dataset, -(-len(candidate.held_out.rows) // _ROWS)
+    rows, predicted = candidate.held_out.take(slice(None, None, step))
+    folds = split.in_folds(_FOLDS)
+    parts = np.empty(len(dataset), dtype=np.intp)
+    parts[folds.train] = np.repeat(np.arange(len(folds.bounds) - 1), np.diff(folds.bounds))
+    x = training.encoding.encoder(dataset.features)(rows)
+    residuals = (dataset.target.values[rows] - predicted) * np.sqrt(dataset.weights_of(rows))
+    return has_structure(x, residuals, parts[rows])

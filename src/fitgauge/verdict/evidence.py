@@ -1,35 +1,14 @@
-"""What a verdict rests on, in one shape for every route."""
+"""What a verdict rests on, in one shape for `fit`, `diagnose` and `check`."""
 
 import math
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from fitgauge.arrays import Floats
-from fitgauge.metrics import Scores
+from fitgauge.formatting import show_share
+from fitgauge.metrics import Scores, correlation
+from fitgauge.validation import thresholds
+from fitgauge.validation.comparison import Comparison
 from fitgauge.validation.learning import LearningCurve
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rival:
-    """Another model, scored on the same unseen rows as the one being judged."""
-
-    # As it reads inside a sentence: "degree 2", "max_depth=4".
-    name: str
-    simpler: bool
-    # Infinite if the judged model is too flexible to be validated at all.
-    own_mse: float
-    mse: float
-    # The share of `own_mse` that the rival does without, and its standard error.
-    gain: float
-    gain_error: float
-    # How much closer the judged model is to its training rows, as a share of the rival's error.
-    absorbed: float = 0.0
-    # Whether a more flexible rival is closer to the training rows than chance would bring it.
-    beyond_noise: bool = False
-    # Which rows the errors are from, and any qualification to follow the figures.
-    scored_on: str = "validation"
-    caveat: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,37 +19,53 @@ class Evidence:
     validation: Scores | None
     test: Scores | None
     # The best of its own family, then any others on the same side that can vouch for that one.
-    relatives: tuple[Rival, ...] = ()
-    # The best of another family.
-    outsider: Rival | None = None
-    # What it was compared with, to end "does about as well as ...". None if nothing could be.
+    relatives: tuple[Comparison, ...] = ()
+    # The best of the other families.
+    reference: Comparison | None = None
+    # These three are as in `SearchResult`.
     compared_with: str | None = None
-    # Why no verdict can be given unless a rival wins, and the way out.
     obstacle: str | None = None
+    untried: str | None = None
     learning_curve: LearningCurve | None = None
     # Errors below this are rounding, and count as equal.
     rounding_mse: float = 0.0
-    # Whether one fold's far-out rows cause most of the validation error.
-    unsteady: bool = False
-    # A more flexible relative that was out of reach: "a higher degree".
-    untried: str | None = None
-    # Whether it is one of `fit`'s degrees, for which `absorbed` is what the extra terms cost.
-    own_model: bool = False
-    # Whether its family can follow any pattern, given rows enough, as trees and neighbours can.
-    bends_freely: bool = False
+    # Whether its family can follow any pattern, given rows enough.
+    nonparametric: bool = False
     # Whether its predictions for unseen rows stray too little from their mean, not too far.
     cautious: bool = False
 
+    def with_stand_in(self, reference: Comparison) -> "Evidence":
+        """With no relatives to try, the reference stands in for one if the model learned noise.
 
-def measure_gain(own: Floats, other: Floats) -> tuple[float, float]:
-    """The gain and its standard error, from two models' squared errors summed by fold or by row.
+        It did if it is closer to its training rows than even the reference gets to unseen ones.
+        """
+        closest = min(reference.mse, (1 - thresholds.MATERIAL_GAIN) * reference.own_mse)
+        reference = replace(reference, simpler=self.train.mse < closest and not self.cautious)
+        is_open = reference.gain >= thresholds.MATERIAL_GAIN
+        return replace(
+            self,
+            compared_with="fitgauge's reference models",
+            relatives=(reference,) if reference.simpler else (),
+            reference=reference,
+            # Nothing else vouches for the model, so a large gain that is unsure leaves it open.
+            obstacle=self.may_be_chance(reference) if is_open else None,
+        )
 
-    The jackknife makes a gain that rests on a single far-out row an uncertain one.
+    def rival_name(self, comparison: Comparison) -> str:
+        rival = comparison.rival
+        return rival.full_name if comparison is self.reference else rival.name
+
+    def may_be_chance(self, comparison: Comparison) -> str:
+        return (
+            f"On unseen rows, {comparison.rival.full_name} has {show_share(comparison.gain)} less "
+            "error, but they are too few to tell whether the true gain is nothing or a lot. Bring "
+            "more rows."
+        )
+
+
+def is_cautious(predicted: Floats, actual: Floats) -> bool:
+    """Whether predictions for unseen rows plainly stray too little from their mean.
+
+    Learned noise makes predictions stray too far. Averaging, as in a forest, has the opposite mark.
     """
-    if not own.sum() > 0:
-        return 0.0, 0.0
-    gain, count = float(1 - other.sum() / own.sum()), len(own)
-    rest = own.sum() - own
-    if count < 2 or not (rest > 0).all():
-        return gain, math.inf
-    return gain, math.sqrt((count - 1) * np.var((other.sum() - other) / rest))
+    return correlation(predicted, predicted - actual) < -2 / math.sqrt(len(actual))

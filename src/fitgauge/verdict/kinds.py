@@ -7,12 +7,10 @@ from typing import Literal, TypeAlias, get_args
 
 from fitgauge.errors import FitgaugeError
 from fitgauge.formatting import show_r2
+from fitgauge.validation.thresholds import HIGH_R2, WIDE_GAP
 
 Kind: TypeAlias = Literal["overfit", "underfit", "good", "data-limited", "inconclusive"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-
-HIGH_R2 = 0.7
-WIDE_GAP = 0.1
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,21 @@
 import math
 from collections.abc import Iterator
 
-from fitgauge.formatting import show_share
-from fitgauge.metrics import Scores
+import numpy as np
+
+from fitgauge.errors import counted, listed
+from fitgauge.formatting import show_r2, show_share
+from fitgauge.metrics import Scores, standard_deviation
+from fitgauge.model.model import Model
 from fitgauge.notes import Note
-from fitgauge.validation.curve import MATERIAL_GAIN
+from fitgauge.validation.scoring import Tested
+from fitgauge.validation.thresholds import MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.verdict.evidence import Evidence
-from fitgauge.verdict.rules import SLIGHT_GAIN, is_clear, judge
+from fitgauge.verdict.rules import is_clear, judge
 
 
-def about_outsider(evidence: Evidence) -> Iterator[Note]:
-    rival = evidence.outsider
+def about_reference(evidence: Evidence) -> Iterator[Note]:
+    rival = evidence.reference
     if rival is None or rival in evidence.relatives or not _stands(evidence):
         return
     if rival.gain < max(SLIGHT_GAIN, rival.gain_error):
@@ -24,7 +29,9 @@ def about_outsider(evidence: Evidence) -> Iterator[Note]:
     else:
         reason = ", but on these rows that may be chance."
     gain = show_share(rival.gain)
-    yield Note("other_family", f"On unseen rows, {rival.name} has {gain} less error{reason}")
+    yield Note(
+        "other_family", f"On unseen rows, {rival.rival.full_name} has {gain} less error{reason}"
+    )
 
 
 def about_relatives(evidence: Evidence) -> Iterator[Note]:
@@ -32,8 +39,8 @@ def about_relatives(evidence: Evidence) -> Iterator[Note]:
     if best and best.gain >= SLIGHT_GAIN and _stands(evidence):
         yield Note(
             "uncertain_gain",
-            f"On unseen rows, {best.name} has {show_share(best.gain)} less error, which is too "
-            "little or too unsure to change the verdict.",
+            f"On unseen rows, {best.rival.name} has {show_share(best.gain)} less error, which is "
+            "too little or too unsure to change the verdict.",
         )
 
 
@@ -50,3 +57,28 @@ def about_r2(*scores: Scores | None) -> Iterator[Note]:
 
 def _stands(evidence: Evidence) -> bool:
     return judge(evidence).kind in ("good", "data-limited")
+
+
+def about_test_rows(model: Model, train: Scores, tested: Tested) -> Iterator[Note]:
+    """A polynomial runs wild beyond its training range, and a few such rows can sink a score."""
+    dataset, errors = tested.rows, tested.errors
+    if tested.scores.rmse < max(1.4 * train.rmse, 1e-9 * standard_deviation(dataset.target.values)):
+        return
+    beyond = model.encoding.outside_range(dataset.features, np.arange(len(dataset)))
+    if not beyond:
+        return
+    outside = np.logical_or.reduce(list(beyond.values()))
+    squares = (errors / np.abs(errors).max()) ** 2
+    share = squares[outside].sum() / squares.sum()
+    if share < 0.5:
+        return
+    names = sorted(beyond, key=lambda name: -squares[beyond[name]].sum())
+    message = (
+        f"{show_share(share).capitalize()} of the test error comes from "
+        f"{counted(int(outside.sum()), 'row')} outside the training range of {listed(names, 3)}."
+    )
+    if np.count_nonzero(~outside) >= 5:
+        actual = dataset.target.values[~outside]
+        rest = Scores.of_rows(actual + errors[~outside], actual)
+        message += f" On the other test rows R² is {show_r2(rest.r2)}."
+    yield Note("outside_range", message)

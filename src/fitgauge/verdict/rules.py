@@ -5,15 +5,19 @@ import math
 from fitgauge.errors import counted
 from fitgauge.formatting import show_error, show_r2, show_share
 from fitgauge.metrics import Scores
-from fitgauge.validation.curve import GLARING_GAIN, MATERIAL_GAIN
-from fitgauge.verdict.evidence import Evidence, Rival
-from fitgauge.verdict.kinds import HIGH_R2, WIDE_GAP, Verdict, diagnose_scores
-
-# Below this a gain never matters, however sure it is.
-SLIGHT_GAIN = 0.05
-# With fewer training rows only a glaring result counts, and with fewer than the second, none.
-FEW_ROWS = 20
-FEWEST_ROWS = 7
+from fitgauge.validation.comparison import Comparison
+from fitgauge.validation.thresholds import (
+    EVIDENT_R2,
+    FEW_ROWS,
+    FEWEST_ROWS,
+    GLARING_GAIN,
+    HIGH_R2,
+    MATERIAL_GAIN,
+    SLIGHT_GAIN,
+    WIDE_GAP,
+)
+from fitgauge.verdict.evidence import Evidence
+from fitgauge.verdict.kinds import Verdict, diagnose_scores
 
 
 def judge(evidence: Evidence) -> Verdict:
@@ -29,7 +33,7 @@ def judge(evidence: Evidence) -> Verdict:
             "judge by. Split the rows another way, or bring more.",
         )
     rows = evidence.train.rows
-    if rows < FEW_ROWS and not (rows >= FEWEST_ROWS and unseen.r2 >= 0.9):
+    if rows < FEW_ROWS and not (rows >= FEWEST_ROWS and unseen.r2 >= EVIDENT_R2):
         return Verdict(
             "inconclusive",
             f"With only {counted(rows, 'training row')}, an R² of {show_r2(unseen.r2)} on unseen "
@@ -38,59 +42,43 @@ def judge(evidence: Evidence) -> Verdict:
     if evidence.compared_with is None:
         return _by_signs(evidence, unseen)
     if evidence.relatives and _is_in_doubt(evidence, evidence.relatives[0]):
-        return Verdict("inconclusive", may_be_chance(evidence.relatives[0]))
+        return Verdict("inconclusive", evidence.may_be_chance(evidence.relatives[0]))
     return _unbeaten(evidence, unseen)
 
 
-def winner(evidence: Evidence) -> Rival | None:
+def winner(evidence: Evidence) -> Comparison | None:
     """The rival that predicts unseen rows materially better. The model's own family goes first."""
-    relatives, outsider = evidence.relatives, evidence.outsider
+    relatives, reference = evidence.relatives, evidence.reference
     if evidence.train.rows < FEWEST_ROWS:
         return None
     if any(_is_material(evidence, r) for r in relatives) and relatives[0].gain > SLIGHT_GAIN:
         return relatives[0]
-    if not (outsider and is_clear(outsider) and evidence.train.rows >= FEW_ROWS):
+    if not (reference and is_clear(reference) and evidence.train.rows >= FEW_ROWS):
         return None
-    if evidence.bends_freely:
+    if evidence.nonparametric:
         # No family is more flexible than such a model's, so a better one is only worth a note:
         # unless the model does poorly even on its own rows, and the data would get the blame.
         is_poor = evidence.validation is not None and evidence.validation.r2 < HIGH_R2
-        starved = is_poor and evidence.train.mse > outsider.mse
-        return outsider if starved and outsider.gain >= GLARING_GAIN else None
-    return outsider
+        starved = is_poor and evidence.train.mse > reference.mse
+        return reference if starved and reference.gain >= GLARING_GAIN else None
+    return reference
 
 
-def is_clear(rival: Rival) -> bool:
+def is_clear(rival: Comparison) -> bool:
     return rival.gain >= max(MATERIAL_GAIN, SLIGHT_GAIN + 2 * rival.gain_error)
 
 
-def may_be_chance(rival: Rival) -> str:
-    return (
-        f"On unseen rows, {rival.name} has {show_share(rival.gain)} less error, but they are too "
-        "few to tell whether the true gain is nothing or a lot. Bring more rows."
-    )
-
-
-def _is_material(evidence: Evidence, rival: Rival) -> bool:
-    gain, error = rival.gain, rival.gain_error
+def _is_material(evidence: Evidence, rival: Comparison) -> bool:
+    gain = rival.gain
     if gain <= SLIGHT_GAIN:
         return False
     if evidence.train.rows < FEW_ROWS:
-        return gain >= GLARING_GAIN and (rival.simpler or rival.beyond_noise)
-    if not evidence.own_model:
-        return gain >= _needed(evidence, rival)
-    if gain >= GLARING_GAIN or gain >= SLIGHT_GAIN + 3 * error:
-        return True
-    if not rival.simpler:
-        return gain >= MATERIAL_GAIN or gain >= max(2 * SLIGHT_GAIN, SLIGHT_GAIN + error)
-    # Folds overstate an overfit: they have fewer rows, and one far-out row can sink them. So ask
-    # too how much noise the model absorbed, which is about what it costs on new rows.
-    if gain >= MATERIAL_GAIN:
-        return rival.absorbed >= 0.04 or gain >= 2 * error
-    return gain >= 2 * SLIGHT_GAIN and rival.absorbed >= 0.06
+        is_closer = rival.rival.train_mse < 0.25 * evidence.train.mse
+        return gain >= GLARING_GAIN and (rival.simpler or is_closer)
+    return gain >= _needed(evidence, rival)
 
 
-def _needed(evidence: Evidence, rival: Rival) -> float:
+def _needed(evidence: Evidence, rival: Comparison) -> float:
     """The more the textbook signs disagree with a gain, the surer it must be.
 
     A model that overfits is far closer to its training rows than to others; one that underfits is
@@ -98,13 +86,16 @@ def _needed(evidence: Evidence, rival: Rival) -> float:
     """
     closeness = min(evidence.train.mse / rival.own_mse, 1)
     against, error = closeness if rival.simpler else 1 - closeness, min(rival.gain_error, 1)
-    errors = max(5 * against - min(abs(rival.absorbed), 1), 0)
+    absorbed = abs(rival.rival.train_mse - evidence.train.mse) / max(
+        rival.mse, evidence.rounding_mse
+    )
+    errors = max(5 * against - min(absorbed, 1), 0)
     return min(2 * SLIGHT_GAIN + errors * error, MATERIAL_GAIN + 2 * error, GLARING_GAIN)
 
 
-def _is_in_doubt(evidence: Evidence, rival: Rival) -> bool:
+def _is_in_doubt(evidence: Evidence, rival: Comparison) -> bool:
     """Whether a gain that fell short may yet be material."""
-    if evidence.own_model or rival.gain <= 0:
+    if rival.gain <= 0:
         return False
     return rival.gain + 2 * rival.gain_error >= max(_needed(evidence, rival), MATERIAL_GAIN)
 
@@ -133,25 +124,30 @@ def _by_signs(evidence: Evidence, test: Scores) -> Verdict:
     return verdict
 
 
-def _beaten(evidence: Evidence, rival: Rival) -> Verdict:
+def _beaten(evidence: Evidence, rival: Comparison) -> Verdict:
     own, other = (show_error(mse, evidence.rounding_mse) for mse in (rival.own_mse, rival.mse))
+    name = evidence.rival_name(rival)
     if rival.own_mse == math.inf:
         return Verdict(
             "overfit",
             f"{evidence.name} has so many terms for {evidence.train.rows:,} training rows that it "
-            f"follows their noise and cannot even be validated. With {rival.name} the validation "
+            f"follows their noise and cannot even be validated. With {name} the validation "
             f"MSE is {other}.",
         )
+    side, scores = (
+        ("validation", evidence.validation) if evidence.validation else ("test", evidence.test)
+    )
+    caveat = f", on {rival.rows:,} of the rows" if scores and rival.rows < scores.rows else ""
     comparison = (
-        f"On unseen rows, {rival.name} has {show_share(rival.gain)} less error "
-        f"({rival.scored_on} MSE {other} against {own}{rival.caveat})."
+        f"On unseen rows, {name} has {show_share(rival.gain)} less error "
+        f"({side} MSE {other} against {own}{caveat})."
     )
     if rival.simpler:
         return Verdict(
             "overfit", f"{evidence.name} follows the noise in its training rows. {comparison}"
         )
     fault = "is too simple to follow"
-    if rival is evidence.outsider:
+    if rival is evidence.reference:
         fault = "misses part of the pattern in"
     return Verdict("underfit", f"{evidence.name} {fault} the data. {comparison}")
 
@@ -177,10 +173,9 @@ def _unbeaten(evidence: Evidence, unseen: Scores) -> Verdict:
 
 def _what_would_help(evidence: Evidence, unseen: Scores) -> str:
     train, test = evidence.train, evidence.test
-    if (other := evidence.outsider) and is_clear(other):
-        return f"Another family would help: {other.name} has {show_share(other.gain)} less error."
-    if evidence.unsteady:
-        return "One fold's far-out rows cause most of the error: more rows like them would help."
+    if (other := evidence.reference) and is_clear(other):
+        gain = show_share(other.gain)
+        return f"Another family would help: {other.rival.full_name} has {gain} less error."
     if test and test.mse > 2 * unseen.mse:
         return "The test rows are unlike the training rows, so more rows like them would help."
     # More rows can only close the gap, and with no signal there is nothing for them to find.

@@ -1,4 +1,4 @@
-"""Reading a table of predictions: its columns' roles, and a digest of each side."""
+"""Reading a table of predictions: its columns' roles, and a summary of each side."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from fitgauge.arrays import Floats, is_constant
+from fitgauge.data.dataset import Dataset
 from fitgauge.data.predictions.side import Side
 from fitgauge.data.schema import Field
 from fitgauge.data.screening import is_free_text, is_id
+from fitgauge.data.weights import WeightSource, weight_column, weight_source, with_weights
 from fitgauge.errors import FitgaugeError, counted, listed, option, quoted
 from fitgauge.metrics import correlation
 from fitgauge.notes import Note
@@ -78,52 +80,79 @@ def read_predictions(
     roles: list[str],
     features: list[Column],
     insisted: bool,
+    weights: Any,
     sides_of: Callable[[list[str]], list[int]],
 ) -> tuple[dict[int, Side], list[Note]]:
     """One pass. Only once every label has been seen is it clear which side each stands for."""
     scored = [Field(name, "number", source.head.column(name, "number").style) for name in roles[:2]]
     fields = list(map(Field.of, features))
+    column = weight_column(weights, source.head)
+    weighed = column and Field(column, "number", source.head.column(column, "number").style)
+
+    def typed(table: Table, start: int) -> Dataset:
+        actual, predicted = (field.read(table) for field in scored)
+        own = (f.read(table) if insisted else f.read_if_possible(table) for f in fields)
+        return Dataset(
+            features=(predicted, *own),
+            target=actual,
+            weights=weighed.read(table) if weighed else None,
+            positions=np.arange(start, start + len(table)),
+        )
+
+    given = None if weights is None else weight_source(weights, typed(source.head, 0))
     by_label: dict[str, tuple[str, Side]] = {}
     notes, start, unpredicted = dict.fromkeys(source.head.notes), 0, 0
     with Progress("Reading", sum(source.sizes) or None, "rows") as progress:
         for table in source.tables():
-            own = (f.read(table) if insisted else f.read_if_possible(table) for f in fields)
-            columns = (*(field.read(table) for field in scored), *own)
+            chunk = _weighted(typed(table, start), given)
             marks = table.column(roles[2], "category")
             if len(marks.labels) + len(by_label) > _MANY_LABELS:
                 sides_of(list(marks.labels))
-            known = ~np.isnan(columns[0].values)
-            usable = known & ~np.isnan(columns[1].values)
+            known = ~np.isnan(chunk.target.values)
+            usable = known & ~np.isnan(chunk.features[0].values)
             unpredicted += int(np.count_nonzero(known & ~usable))
+            usable &= chunk.weights.values > 0 if chunk.weights else True
             for code, label in enumerate(marks.labels):
                 if len(rows := np.flatnonzero(usable & (marks.values == code))):
-                    digest = Side.of(tuple(column.take(rows) for column in columns), start + rows)
+                    summary = Side.of(chunk.take(rows))
                     if earlier := by_label.get(key := category_key(label)):
-                        label, digest = earlier[0], earlier[1].merge(digest)
-                    by_label[key] = label, digest
+                        label, summary = earlier[0], earlier[1].merge(summary)
+                    by_label[key] = label, summary
             notes |= dict.fromkeys(table.notes)
             start += len(table)
             progress.advance(len(table))
 
-    digests: dict[int, Side] = {}
+    if given:
+        given.check_length(start)
+        if not by_label:
+            raise FitgaugeError("No row has a positive weight. Give some rows one.")
+    by_side: dict[int, Side] = {}
     sides = sides_of([label for label, _ in by_label.values()])
-    for side, (_, digest) in zip(sides, by_label.values(), strict=True):
-        digests[side] = digests[side].merge(digest) if side in digests else digest
-    if left_out := start - sum(digest.rows for digest in digests.values()):
-        message = f"Left out {counted(left_out, 'row')} with a gap in {listed(roles)}."
+    for side, (_, summary) in zip(sides, by_label.values(), strict=True):
+        by_side[side] = by_side[side].merge(summary) if side in by_side else summary
+    if left_out := start - sum(summary.rows for summary in by_side.values()):
+        message = f"Left out {counted(left_out, 'row')} with a gap in {listed(roles)}"
+        message += ", or no weight." if given else "."
         notes[Note("incomplete_rows", message.replace("' and '", "' or '"))] = None
-    if unpredicted > _MANY_UNPREDICTED * min((own.rows for own in digests.values()), default=0):
+    if unpredicted > _MANY_UNPREDICTED * min((own.rows for own in by_side.values()), default=0):
         message = (
             f"The model gave no prediction for {counted(unpredicted, 'row')}. The scores leave"
         )
         notes[Note("missing_predictions", f"{message} them out, and may flatter it.")] = None
-    return digests, list(notes)
+    return by_side, list(notes)
+
+
+def _weighted(chunk: Dataset, given: WeightSource | None) -> Dataset:
+    if given and given.weighting.follows_predictions:
+        return with_weights(chunk, given.weighting.of_predictions(chunk.features[0].values))
+    return given.apply(chunk) if given else chunk
 
 
 def without_echoes(train: Side, test: Side) -> tuple[Side, Side, list[Note]]:
     """A column worked out from the errors would let any reference model win."""
+    sides = ((side.sample.target, *side.sample.features) for side in (train, test))
     actual, predicted, *features = (
-        np.append(a.values, b.values) for a, b in zip(train.sample, test.sample, strict=True)
+        np.append(a.values, b.values) for a, b in zip(*sides, strict=True)
     )
     errors = predicted - actual
     signed = (errors, errors / actual, errors / predicted, errors / (abs(actual) + abs(predicted)))
@@ -139,11 +168,12 @@ def without_echoes(train: Side, test: Side) -> tuple[Side, Side, list[Note]]:
         )
         return any(abs(correlation(*pair)) > 0.9995 for pair in pairs)
 
-    aside = [2 + i for i, values in enumerate(features) if len(actual) >= 10 and echoes(values)]
-    names = listed([train.sample[i].name for i in aside])
-    train, test = (
-        replace(side, sample=tuple(c for i, c in enumerate(side.sample) if i not in aside))
-        for side in (train, test)
-    )
+    aside = [1 + i for i, values in enumerate(features) if len(actual) >= 10 and echoes(values)]
+    names = listed([train.sample.features[i].name for i in aside])
+
+    def narrowed(side: Side) -> Side:
+        kept = tuple(c for i, c in enumerate(side.sample.features) if i not in aside)
+        return replace(side, sample=replace(side.sample, features=kept))
+
     note = Note("error_columns", f"Set aside {names}: worked out from the actual values.")
-    return train, test, [note] * bool(aside)
+    return narrowed(train), narrowed(test), [note] * bool(aside)

@@ -1,47 +1,35 @@
-"""Predictions reduced to exact scores and a bounded sample. Digests of chunks merge."""
+"""One side's predictions, reduced to exact scores and a bounded sample. Those of chunks merge."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from fitgauge.arrays import Integers
+from fitgauge.data.dataset import Dataset, join_datasets
 from fitgauge.data.splits.hashing import hash_keys
 from fitgauge.metrics import Scores, Stats
-from fitgauge.tables.column import Column
-from fitgauge.tables.joining import join_columns
-from fitgauge.verdict.trees import sample_size
+
+# Reference models can be fitted to this many rows or cells in a few seconds.
+_MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Side:
-    """Of one side's rows."""
-
     actual: Stats
     errors: Stats
     # The rows whose positions in the table hash lowest, so chunking cannot change the sample.
-    positions: Integers
-    # Actual values, predictions, then any features.
-    sample: tuple[Column, ...]
+    # The first feature is the prediction.
+    sample: Dataset
 
     @classmethod
-    def of(cls, columns: tuple[Column, ...], positions: Integers) -> "Side":
-        actual, predicted = columns[0].values, columns[1].values
-        return cls(
-            actual=Stats.of(actual),
-            errors=Stats.of(predicted - actual),
-            positions=positions,
-            sample=columns,
-        )._bounded()
+    def of(cls, rows: Dataset) -> "Side":
+        actual, weights = rows.target.values, rows.weight_values
+        errors = rows.features[0].values - actual
+        return cls(Stats.of(actual, weights), Stats.of(errors, weights), _bounded(rows))
 
     def merge(self, other: "Side") -> "Side":
-        positions = np.append(self.positions, other.positions)
-        order, pairs = np.argsort(positions), zip(self.sample, other.sample, strict=True)
-        return Side(
-            actual=self.actual.merge(other.actual),
-            errors=self.errors.merge(other.errors),
-            positions=positions[order],
-            sample=tuple(join_columns(pair).take(order) for pair in pairs),
-        )._bounded()
+        both = join_datasets([self.sample, other.sample])
+        sample = _bounded(both.take(np.argsort(both.row_numbers)))
+        return Side(self.actual.merge(other.actual), self.errors.merge(other.errors), sample)
 
     @property
     def rows(self) -> int:
@@ -49,12 +37,11 @@ class Side:
 
     @property
     def scores(self) -> Scores:
-        return Scores.from_spread(self.rows, self.errors.root_mean_square, self.actual.spread)
+        return Scores.of(self.errors, self.actual)
 
-    def _bounded(self) -> "Side":
-        size = sample_size(len(self.sample))
-        if len(self.positions) <= size:
-            return self
-        kept = np.sort(np.argpartition(hash_keys(self.positions, 0), size)[:size])
-        sample = tuple(column.take(kept) for column in self.sample)
-        return replace(self, positions=self.positions[kept], sample=sample)
+
+def _bounded(rows: Dataset) -> Dataset:
+    size = min(_MOST_ROWS, max(_MOST_CELLS // (len(rows.features) + 1), 1000))
+    if len(rows) <= size:
+        return rows
+    return rows.take(np.sort(np.argpartition(hash_keys(rows.row_numbers, 0), size)[:size]))

@@ -26,6 +26,10 @@ class SideStats:
         ends = float(y.min(initial=np.inf)), float(y.max(initial=-np.inf))
         return cls(profile_columns(dataset.features, span, weights), Stats.of(y, weights), ends)
 
+    @property
+    def mean_weight(self) -> float:
+        return self.target.weight / self.target.rows
+
     def merge(self, later: "SideStats") -> "SideStats":
         lows, highs = zip(self.target_ends, later.target_ends, strict=True)
         profiles = merge_profiles(self.profiles, later.profiles)

@@ -1,31 +1,31 @@
-"""Trying an estimator's relatives, then other families, and gathering what that shows."""
+"""Someone else's estimator as a family: its relatives are itself with other hyperparameters."""
 
 import math
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from fitgauge.data.raw_rows import predictions
 from fitgauge.errors import FitgaugeError, counted, listed
 from fitgauge.families.estimators.hyperparameter import Hyperparameter
-from fitgauge.families.estimators.inputs import Problem
-from fitgauge.families.estimators.inspection import fitted, last_step, predictions
-from fitgauge.families.estimators.known import bends_freely, is_booster
-from fitgauge.families.estimators.linear import sweep_training
-from fitgauge.families.estimators.outsiders import against_references, tree_remedy
-from fitgauge.families.estimators.validator import Validator
-from fitgauge.families.estimators.walk import Search
-from fitgauge.metrics import Scores, root_mean_square
+from fitgauge.families.estimators.inspection import fit_on, last_step
+from fitgauge.families.estimators.known import is_nonparametric
+from fitgauge.families.estimators.linear import is_plain_polynomial
+from fitgauge.families.estimators.validator import OutOfTimeError, Validator
+from fitgauge.families.estimators.walk import UnfittableError, Walk
+from fitgauge.families.polynomial.family import POLYNOMIAL
 from fitgauge.notes import Note
-from fitgauge.report.complexity import ComplexityCurve, DegreeCurve, Mark
-from fitgauge.report.results import Remedy
 from fitgauge.runtime.threads import numerics
-from fitgauge.verdict.by_degree import DegreeSearch, rival_degree
-from fitgauge.verdict.challenge import challenge
-from fitgauge.verdict.evidence import Evidence
-from fitgauge.verdict.kinds import HIGH_R2
-from fitgauge.verdict.rules import winner
+from fitgauge.validation.candidate import Candidate, SearchResult, unvalidated
+from fitgauge.validation.choice import choose
+from fitgauge.validation.complexity import ComplexityCurve
+from fitgauge.validation.learning import LearningCurve
+from fitgauge.validation.thresholds import HIGH_R2, SLIGHT_GAIN, WIDE_GAP
+from fitgauge.validation.training import TrainingSet
 
-OUT_OF_TIME = (
+_OUT_OF_TIME = (
     "The time ran out before any other model was tried. Raise time_budget, or pass fewer rows."
 )
 _NOTHING_FITTED = (
@@ -41,154 +41,136 @@ _NO_EFFECT = Note(
 _LEARNING_ROWS, _ADVICE_ROWS = 150, 2000
 
 
-@dataclass(frozen=True, eq=False)
-class Findings:
-    evidence: Evidence
-    curve: ComplexityCurve | None = None
-    # Fitted, but not yet scored on the test rows.
-    remedy: Remedy | None = None
-    notes: tuple[Note, ...] = ()
+# Folds are given up, down to two, until the budget has room for this many fits on each.
+_FITS_A_FOLD = 8
 
 
 @numerics
 def by_sweep(
-    recipe: Any, dials: list[Hyperparameter], problem: Problem, scores: Evidence
-) -> Findings | None:
-    """Every degree at once. None unless the estimator turns out to be the exact least squares.
+    recipe: Any, hyperparameters: list[Hyperparameter], training: TrainingSet, train_mse: float
+) -> tuple[TrainingSet, SearchResult] | None:
+    """A plain polynomial is judged just as `fit` judges it, with every degree validated at once.
 
-    scikit-learn's solver drops what it finds ill-conditioned, and is then another model.
+    None unless it proves to be the exact least squares: scikit-learn's solver drops what it finds
+    ill-conditioned, and is then another model.
     """
-    if len(dials) != 1 or dials[0].patience is None:
+    dataset, hyperparameter = (
+        training.data.dataset,
+        hyperparameters[0] if len(hyperparameters) == 1 else None,
+    )
+    if not (
+        hyperparameter
+        and hyperparameter.name == "degree"
+        and hyperparameter.patience
+        and is_plain_polynomial(recipe, dataset)
+    ):
         return None
-    dial, degree = dials[0], dials[0].values[dials[0].own]
+    if (degree := hyperparameter.values[hyperparameter.own]) is None:
+        return None
+    training = replace(training, settings=replace(training.settings, degree=degree))
     try:
-        training = sweep_training(recipe, dial, problem)
-        curve = training.curve if training else None
+        search = choose(training, [POLYNOMIAL])
     except FitgaugeError:  # Beyond our own limits, though perhaps not beyond the estimator's.
         return None
-    if training is None or curve is None:
+    assert search
+
+    def is_exact(candidate: Candidate, mse: float) -> bool:
+        return math.isclose(mse, candidate.train_mse, rel_tol=1e-3, abs_tol=training.rounding_mse)
+
+    if not is_exact(search.own, train_mse):
         return None
-
-    def matches(mse: float, degree: int) -> bool:
-        exact = curve.train_mse[degree]
-        return math.isclose(mse, exact, rel_tol=1e-3, abs_tol=1e-12 * curve.train_mse[0])
-
-    def validation(degree: int) -> Scores | None:
-        error, y_true = curve.validation_mse[degree], problem.examples.y[problem.split.validated]
-        return None if math.isnan(error) else Scores.from_rmse(math.sqrt(error), y_true)
-
-    if not matches(scores.train.mse, degree):
-        return None
-    evidence = DegreeSearch(
-        curve=curve,
-        degree=degree,
-        train=scores.train,
-        validation=validation(degree),
-        test=scores.test,
-        untried_terms=training.untried_terms,
-    ).evidence()
-    best, rivals = curve.best_degree, evidence.relatives
-    # We would choose the simpler degree, but a user's is in doubt if another scores far better.
-    if best == degree and (lowest := curve.steady.lowest_degree) not in (0, degree):
-        best, rivals = lowest, (rival_degree(curve.steady, degree, lowest),)
-    evidence = replace(
-        evidence,
-        relatives=rivals,
-        own_model=False,
-        learning_curve=training.learning_curve,
-    )
-    marks: dict[int, Mark] = {degree: "yours"}
-    remedy = None
-    if winner(evidence):
-        train = problem.train
-        remedy = _relative(dial, best, problem, validation(best))
-        if not matches(root_mean_square(predictions(remedy.model, train.X) - train.y) ** 2, best):
+    relatives = tuple(hyperparameter.as_remedy(found, found.value) for found in search.relatives)
+    if relatives and relatives[0].mse < (1 - SLIGHT_GAIN) * search.own.mse:
+        rows = training.data.split.train
+        predicted = predictions(relatives[0].fit(training), dataset.take(rows).X)
+        if not is_exact(relatives[0], training.scores(rows, predicted).mse):
             return None
-        marks[best] = "remedy"
-    elif trial := challenge(
-        model := training.model(degree), curve, training.data.dataset, training.data.split
-    ):
-        evidence = replace(evidence, outsider=trial.rival)
-        remedy = tree_remedy(trial, model) if winner(evidence) else None
-    return Findings(evidence, DegreeCurve.of(curve, marks), remedy)
+    own = replace(search.own, fit=partial(fit_on, recipe))
+    return training, replace(search, own=own, relatives=relatives)
 
 
 def by_refitting(
-    recipe: Any, dials: list[Hyperparameter], validator: Validator, scores: Evidence
-) -> Findings:
-    problem = validator.problem
-    search = Search(recipe, dials, validator, scores.rounding_mse)
-    own, leader, rival = search.own, search.leader, search.rival
-    count = sum(turned.count for turned in search.turned)
+    recipe: Any, hyperparameters: list[Hyperparameter], validator: Validator, seconds: float
+) -> SearchResult:
+    """`seconds` is how long one fit takes."""
+    rows, folds = len(validator.training.data.split.train), len(validator.folds)
+    room = (validator.deadline - time.monotonic()) / (_FITS_A_FOLD * max(seconds, 1e-6))
+    validator = replace(validator, folds=validator.folds[: int(min(max(room, 2), folds))])
+    obstacle = (
+        f"With {counted(rows, 'training row')}, no model can be compared with another. Bring more "
+        "rows."
+    )
+    try:
+        if folds:
+            return _found(
+                recipe, hyperparameters, Walk(recipe, hyperparameters, validator), validator, folds
+            )
+    except OutOfTimeError:
+        obstacle = _OUT_OF_TIME
+    except UnfittableError as error:
+        obstacle = (
+            f"The estimator fails when a fold of its {rows:,} training rows is held out, so it "
+            f"cannot be validated. {error}."
+        )
+    return SearchResult(own=unvalidated("the model", partial(fit_on, recipe)), obstacle=obstacle)
+
+
+def _found(
+    recipe: Any, hyperparameters: list[Hyperparameter], walk: Walk, validator: Validator, folds: int
+) -> SearchResult:
+    own, rounding_mse = walk.own, validator.training.rounding_mse
+    tried = [outcome for trials in walk.trials for outcome in trials.relatives.values()]
     # Such as a parameter that a grid search sets for itself.
-    tried = [outcome for turned in search.turned for outcome in turned.relatives.values()]
-    if tried and own.mse > scores.rounding_mse and all(o.mse == own.mse for o in tried):
-        count = 0
-    evidence = replace(
-        scores,
-        validation=validator.scores(own),
-        relatives=(rival,) if rival else (),
-        compared_with=f"the {counted(count, 'relative')} tried" if count else None,
-        bends_freely=bends_freely(recipe),
-    )
-    remedy, position = None, None
-    if leader and winner(evidence):
-        position, best = leader.best, leader.relatives[leader.best]
-        value = leader.dial.values[position]
-        remedy = _relative(leader.dial, value, problem, validator.scores(best))
-    elif not (count and is_booster(recipe)):
-        evidence, remedy = against_references(evidence, validator, own, alone=not count)
-    if evidence.compared_with is None:
-        obstacle = OUT_OF_TIME if validator.is_out_of_time else _NOTHING_FITTED
-        evidence = replace(evidence, obstacle=obstacle)
+    is_idle = bool(tried) and own.mse > rounding_mse and all(o.mse == own.mse for o in tried)
+    count = 0 if is_idle else sum(trials.count for trials in walk.trials)
+    compared_with = f"the {counted(count, 'relative')} tried" if count else None
+    obstacle = _OUT_OF_TIME if validator.is_out_of_time else _NOTHING_FITTED
 
-    is_low = not remedy and validator.scores(own).r2 < HIGH_R2 + 0.05
-    learning = validator.learning_curve(recipe, own, _ADVICE_ROWS if is_low else _LEARNING_ROWS)
-    drawn = leader if position is not None else next(iter(search.turned), None)
-    return Findings(
-        replace(evidence, learning_curve=learning),
-        drawn.curve(position, scores.rounding_mse) if drawn else None,
-        remedy,
-        (*_notes(recipe, dials, search, validator), *[_NO_EFFECT] * bool(tried and not count)),
-    )
+    def curve(remedy: Candidate | None) -> ComplexityCurve | None:
+        if remedy and walk.leader:
+            return walk.leader.curve(walk.leader.best, rounding_mse)
+        return walk.trials[0].curve(None, rounding_mse) if walk.trials else None
 
+    def learning() -> LearningCurve | None:
+        is_low = own.validation and own.validation.r2 < HIGH_R2 + WIDE_GAP / 2
+        return validator.learning_curve(recipe, own, _ADVICE_ROWS if is_low else _LEARNING_ROWS)
 
-def _relative(
-    dial: Hyperparameter, value: Any, problem: Problem, validation: Scores | None
-) -> Remedy:
-    return Remedy(
-        description=dial.describe(value),
-        parameter=dial.parameter,
-        value=value,
-        model=fitted(dial.build(value), problem.train.X, problem.train.y),
-        validation=validation,
-        test=None,
+    if own.mse <= rounding_mse:
+        compared_with = compared_with or "any model could"
+    return SearchResult(
+        own=replace(own, nonparametric=is_nonparametric(recipe)),
+        relatives=(walk.best,) if walk.best else (),
+        compared_with=compared_with,
+        obstacle=None if compared_with else obstacle,
+        curve=curve,
+        learning_curve=learning,
+        notes=(*_notes(recipe, hyperparameters, walk, validator, folds), *[_NO_EFFECT] * is_idle),
     )
 
 
 def _notes(
-    recipe: Any, dials: list[Hyperparameter], search: Search, validator: Validator
+    recipe: Any, hyperparameters: list[Hyperparameter], walk: Walk, validator: Validator, folds: int
 ) -> Iterator[Note]:
-    if not dials:
+    if not hyperparameters:
         yield Note(
             "unknown_family",
             f"fitgauge knows no complexity parameter of {type(last_step(recipe)[1]).__name__}, so "
             "simpler and more flexible versions of it were not tested, only reference models. To "
             "test them, give parameter= and values=.",
         )
-    if tried := [f"{turned.dial.name} ({turned.count})" for turned in search.turned]:
+    if tried := [f"{own.hyperparameter.name} ({own.count})" for own in walk.trials]:
         yield Note("relatives", f"Other values tried: {', '.join(tried)}.")
     if failures := validator.failures:
         yield Note(
             "failed_relative",
             f"Could not fit {listed(list(failures), 3)}. {next(iter(failures.values()))}.",
         )
-    folds, cuts = len(validator.problem.folds), []
+    cuts = []
     if len(validator.folds) < folds:
         cuts.append(f"only {len(validator.folds)} of the {folds} folds could be used")
-    if search.unfinished:
+    if walk.unfinished:
         cuts.append(
-            f"{listed([dial.name for dial in search.unfinished])} could not be tried in full"
+            f"{listed([hyperparameter.name for hyperparameter in walk.unfinished])} could not be tried in full"
         )
     if cuts:
         yield Note("time_budget", f"In the time allowed, {', and '.join(cuts)}. Raise time_budget.")

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
-from fitgauge.families.estimators.inspection import changed
+from fitgauge.families.estimators.inspection import changed, fit_on
 from fitgauge.families.estimators.shortcuts import Shortcut
 from fitgauge.formatting import show_value
+from fitgauge.validation.candidate import Candidate
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,5 +62,12 @@ class Hyperparameter:
     def label(self, position: int) -> str:
         return f"{self.name}={show_value(self.values[position])}"
 
-    def describe(self, value: Any) -> str:
-        return self.action.format(parameter=self.parameter, value=show_value(value))
+    def as_remedy(self, candidate: Candidate, value: Any) -> Candidate:
+        """The candidate as the estimator with this value set."""
+        return replace(
+            candidate,
+            fit=cache(lambda training: fit_on(self.build(value), training)),
+            advice=self.action.format(parameter=self.parameter, value=show_value(value)),
+            parameter=self.parameter,
+            value=value,
+        )

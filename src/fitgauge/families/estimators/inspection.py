@@ -6,9 +6,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
-from fitgauge.arrays import Floats, as_vector, check_finite, check_lengths
+from fitgauge.data.dataset import Dataset
 from fitgauge.errors import FitgaugeError, printable
+from fitgauge.validation.training import TrainingSet
 
 
 def check_estimator(estimator: Any) -> None:
@@ -92,17 +94,27 @@ def changed(estimator: Any, changes: dict[str, Any]) -> Any:
     return copy
 
 
-def fitted(recipe: Any, X: Any, y: Floats) -> Any:
-    model = clone(recipe, safe=False)
-    model.fit(X, y)
+def weight_parameter(estimator: Any) -> str | None:
+    """The name under which its `fit` takes the rows' weights, if it does."""
+    if isinstance(estimator, Pipeline):
+        name, step = estimator.steps[-1]
+        inner = weight_parameter(step)
+        return inner and f"{name}__{inner}"
+    if isinstance(estimator, TransformedTargetRegressor) and estimator.regressor is not None:
+        return weight_parameter(estimator.regressor)
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def fitted(recipe: Any, rows: Dataset) -> Any:
+    model, name = clone(recipe, safe=False), rows.weights and weight_parameter(recipe)
+    model.fit(rows.X, rows.target.values, **({name: rows.weight_values} if name else {}))
     return model
 
 
-def predictions(model: Any, X: Any) -> Floats:
-    predicted = as_vector(model.predict(X), "The prediction")
-    check_lengths(X=np.shape(X)[0] if hasattr(X, "shape") else len(X), prediction=len(predicted))
-    check_finite(predicted, "The prediction")
-    return predicted
+def fit_on(recipe: Any, training: TrainingSet) -> Any:
+    """To the training rows, in their order in the table."""
+    dataset, rows = training.data.dataset, training.data.split.train
+    return fitted(recipe, dataset if len(rows) == len(dataset) else dataset.take(np.sort(rows)))
 
 
 def reason(error: Exception) -> str:

@@ -7,10 +7,8 @@ from typing import Any
 
 from fitgauge.families.estimators import shortcuts
 from fitgauge.families.estimators.hyperparameter import Hyperparameter
-from fitgauge.families.estimators.inputs import Problem
 from fitgauge.families.estimators.inspection import changed, has_step, is_a, is_linear, last_step
 from fitgauge.families.estimators.linear import linear_hyperparameters
-from fitgauge.metrics import standard_deviation
 
 _DEPTHS = (1, 2, 3, 4, 5, 6, 8, 10, 14, None)
 _LEAF_SIZES = (1, 2, 5, 10, 20, 50, 100, 300, 1000)
@@ -24,32 +22,29 @@ _BOOSTERS = (
 )
 
 
-def hyperparameters_of(recipe: Any, model: Any, problem: Problem) -> list[Hyperparameter]:
+def hyperparameters_of(recipe: Any, model: Any, rows: int, spread: float) -> list[Hyperparameter]:
     """The most telling first; none for an unknown family. `model` is the fitted estimator."""
-    rows = min((len(train) for train, _ in problem.folds), default=0)
     prefix, final = last_step(recipe)
-    own = _LastStep(
-        recipe, prefix, final, last_step(model)[1], rows, standard_deviation(problem.train.y)
-    )
-    dials = list(linear_hyperparameters(recipe, model, rows))
+    own = _LastStep(recipe, prefix, final, last_step(model)[1], rows, spread)
+    hyperparameters = list(linear_hyperparameters(recipe, model, rows))
     if is_a(final, "BaseDecisionTree", "BaseForest"):
-        dials += _trees(own)
+        hyperparameters += _trees(own)
     elif is_a(final, "KNeighborsRegressor"):
-        dials += _neighbours(own)
+        hyperparameters += _neighbours(own)
     elif is_booster(recipe):
-        dials += _boosting(own)
+        hyperparameters += _boosting(own)
     elif is_a(final, "SVR", "NuSVR", "LinearSVR", "KernelRidge"):
-        dials += _kernels(own)
+        hyperparameters += _kernels(own)
     elif is_a(final, "MLPRegressor"):
-        dials += _networks(own)
+        hyperparameters += _networks(own)
     elif is_linear(final):
         # Unless there is a degree already, mend the penalty before adding terms.
-        first = len(dials) if has_step(recipe, "PolynomialFeatures") else 0
-        dials[first:first] = _penalty(own)
-    return [dial for dial in dials if len(dial.values) > 1]
+        first = len(hyperparameters) if has_step(recipe, "PolynomialFeatures") else 0
+        hyperparameters[first:first] = _penalty(own)
+    return [hyperparameter for hyperparameter in hyperparameters if len(hyperparameter.values) > 1]
 
 
-def bends_freely(recipe: Any) -> bool:
+def is_nonparametric(recipe: Any) -> bool:
     """Whether a known family can follow any pattern, given rows enough."""
     final = last_step(recipe)[1]
     if is_a(final, "SVR", "NuSVR", "KernelRidge"):
@@ -87,7 +82,7 @@ class _LastStep:
     def __getitem__(self, name: str) -> Any:
         return getattr(self.final, name, None)
 
-    def dial(self, name: str, others: Any, value: Any = None, **options: Any) -> Hyperparameter:
+    def vary(self, name: str, others: Any, value: Any = None, **options: Any) -> Hyperparameter:
         """`value` is what the parameter amounts to, where it is left to a default."""
         if has_step(self.recipe, "TransformedTargetRegressor"):
             options["shortcut"] = None  # The last step's predictions are on another scale.
@@ -106,9 +101,9 @@ def _trees(own: _LastStep) -> Iterator[Hyperparameter]:
     # Pruning and best-first growth shape the top of a tree by what lies beneath.
     nested = not (own["max_leaf_nodes"] or own["ccp_alpha"] or own["monotonic_cst"] is not None)
     shortcut = shortcuts.by_depth if nested else None
-    yield own.dial("max_depth", _DEPTHS, shortcut=shortcut, patience=2)
+    yield own.vary("max_depth", _DEPTHS, shortcut=shortcut, patience=2)
     if own["max_leaf_nodes"]:
-        yield own.dial("max_leaf_nodes", [2**power for power in range(1, 11)], patience=2)
+        yield own.vary("max_leaf_nodes", [2**power for power in range(1, 11)], patience=2)
     for name, sizes in (
         ("min_samples_leaf", own.leaf_sizes()),
         (
@@ -117,16 +112,16 @@ def _trees(own: _LastStep) -> Iterator[Hyperparameter]:
         ),
     ):
         size = own[name] if own[name] >= 1 else math.ceil(own[name] * own.rows)
-        yield own.dial(name, sizes, size, larger_is_simpler=True)
+        yield own.vary(name, sizes, size, larger_is_simpler=True)
     for name in ("ccp_alpha", "min_impurity_decrease"):
         if own[name]:
-            yield own.dial(name, _around(own[name], 4, 5, 3), larger_is_simpler=True, patience=2)
+            yield own.vary(name, _around(own[name], 4, 5, 3), larger_is_simpler=True, patience=2)
 
 
 def _neighbours(own: _LastStep) -> Iterator[Hyperparameter]:
     counts = [count for count in _NEIGHBOURS if count <= own.rows // 2]
     shortcut = None if callable(own["weights"]) else shortcuts.by_neighbours
-    yield own.dial("n_neighbors", counts, larger_is_simpler=True, shortcut=shortcut, patience=2)
+    yield own.vary("n_neighbors", counts, larger_is_simpler=True, shortcut=shortcut, patience=2)
 
 
 def _boosting(own: _LastStep) -> Iterator[Hyperparameter]:
@@ -141,41 +136,41 @@ def _boosting(own: _LastStep) -> Iterator[Hyperparameter]:
     if {own["booster"], own["boosting_type"]} & {"dart", "gblinear"}:
         shortcut = None  # Later rounds change the earlier ones.
     if not is_a(own.final, "XGBRFRegressor"):
-        yield own.dial(name, counts, rounds, shortcut=shortcut, costly=True)
+        yield own.vary(name, counts, rounds, shortcut=shortcut, costly=True)
 
     leaves = "num_leaves" if lightgbm else "max_leaf_nodes"
     if own[leaves] and (own["max_depth"] or -1) < 0:
-        yield own.dial(leaves, [n for n in (2, 4, 8, 16, 31, 64, 128) if n != own[leaves] - 1])
+        yield own.vary(leaves, [n for n in (2, 4, 8, 16, 31, 64, 128) if n != own[leaves] - 1])
     elif hasattr(own.final, "max_depth") and own["booster"] != "gblinear":
         unset = 6 if xgboost and own["max_depth"] is None else None
-        yield own.dial("max_depth", (1, 2, 3, 4, 6, 8), unset)
+        yield own.vary("max_depth", (1, 2, 3, 4, 6, 8), unset)
     # Their default of 20 rows a leaf leaves a small table hardly any splits.
     leaf = "min_child_samples" if lightgbm else "min_samples_leaf"
     if (own[leaf] or 0) > max(own.rows / 20, 2):
-        yield own.dial(leaf, own.leaf_sizes()[1:], larger_is_simpler=True)
+        yield own.vary(leaf, own.leaf_sizes()[1:], larger_is_simpler=True)
     if own["learning_rate"] and not 0.02 <= own["learning_rate"] <= 0.3:
-        yield own.dial("learning_rate", (0.03, 0.1, 0.3))
+        yield own.vary("learning_rate", (0.03, 0.1, 0.3))
 
 
 def _kernels(own: _LastStep) -> Iterator[Hyperparameter]:
     if own["C"]:
         # A large C is slow to fit, and the one that is needed grows with the target's units.
         others = _around(own["C"], 10, 4, 12)
-        yield own.dial("C", [C for C in others if max(10 * own["C"], 100 * own.spread) >= C])
+        yield own.vary("C", [C for C in others if max(10 * own["C"], 100 * own.spread) >= C])
     yield from _penalty(own)
     if own["kernel"] in ("rbf", "laplacian"):
         gamma = getattr(own.fitted, "_gamma", own["gamma"]) or 1 / own.fitted.n_features_in_
-        yield own.dial("gamma", _around(gamma, 4, 5, 4), float(gamma))
+        yield own.vary("gamma", _around(gamma, 4, 5, 4), float(gamma))
     if own["kernel"] in ("poly", "polynomial"):
-        yield own.dial("degree", range(1, 6), patience=2)
+        yield own.vary("degree", range(1, 6), patience=2)
     if own["epsilon"]:
-        yield own.dial("epsilon", _around(own["epsilon"], 10, 4, 0), larger_is_simpler=True)
+        yield own.vary("epsilon", _around(own["epsilon"], 10, 4, 0), larger_is_simpler=True)
 
 
 def _networks(own: _LastStep) -> Iterator[Hyperparameter]:
     if own.fitted.n_iter_ >= own["max_iter"]:
-        yield own.dial("max_iter", [own["max_iter"] * factor for factor in (4, 16)])
-    yield own.dial("alpha", (1e-4, 0.01, 0.1, 1.0, 10.0), larger_is_simpler=True)
+        yield own.vary("max_iter", [own["max_iter"] * factor for factor in (4, 16)])
+    yield own.vary("alpha", (1e-4, 0.01, 0.1, 1.0, 10.0), larger_is_simpler=True)
     sizes = own["hidden_layer_sizes"]
     layers = tuple(sizes) if hasattr(sizes, "__iter__") else (sizes,)
     factors = (1 / 16, 1 / 4, 1, *(f for f in (4, 16) if f * max(layers, default=0) <= 512))
@@ -196,4 +191,4 @@ def _penalty(own: _LastStep) -> Iterator[Hyperparameter]:
         start = alpha or 1e-6
         decades = round(math.log10(start))
         others = _around(start, 10, max(4, decades + 3), max(4, 3 - decades))
-        yield own.dial("alpha", others, larger_is_simpler=True)
+        yield own.vary("alpha", others, larger_is_simpler=True)

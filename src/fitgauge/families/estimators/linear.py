@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from sklearn.base import clone
@@ -10,9 +9,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from fitgauge.data.split_data import SplitData
+from fitgauge.data.dataset import Dataset
 from fitgauge.families.estimators.hyperparameter import Hyperparameter
-from fitgauge.families.estimators.inputs import Problem
 from fitgauge.families.estimators.inspection import (
     changed,
     is_a,
@@ -22,7 +20,6 @@ from fitgauge.families.estimators.inspection import (
     steps,
 )
 from fitgauge.families.polynomial.degrees import USUAL_DEGREE
-from fitgauge.validation.training import Training
 
 _MOST_TERMS = 1000
 # A symmetric curve gains only at every other degree.
@@ -61,23 +58,18 @@ def linear_hyperparameters(recipe: Any, model: Any, rows: int) -> Iterator[Hyper
         yield _with_penalty(recipe, rows)
 
 
-def sweep_training(recipe: Any, dial: Hyperparameter, problem: Problem) -> Training | None:
-    """Our own training on the same folds, if the estimator is a plain polynomial in X's columns."""
-    dataset = problem.examples.dataset
+def is_plain_polynomial(recipe: Any, dataset: Dataset) -> bool:
+    """Whether the estimator should be the least-squares polynomial in the dataset's columns."""
     *before, final = (step for _, step in steps(recipe))
-    is_plain = (
-        dial.name == "degree"
-        and dial.values[dial.own] is not None
-        and is_a(final, "LinearRegression", "PolynomialRegressor")
+    is_own = is_a(final, "PolynomialRegressor") and not before
+    return (
+        is_a(final, "LinearRegression", "PolynomialRegressor")
         and all(is_a(step, "PolynomialFeatures", *_SCALERS) for step in before)
         and not any(map(_departs_from_plain, (*before, final)))
         and 0 < len(dataset.features) == len(dataset.offered)
-        and all(c.kind == "number" and len(c.present()) == len(dataset) for c in dataset.features)
+        and all(is_own or column.kind == "number" for column in dataset.features)
+        and all(len(column.present()) == len(dataset) for column in dataset.features)
     )
-    if not is_plain:
-        return None
-    settings = replace(problem.settings, degree=dial.values[dial.own], plain=True)
-    return Training(SplitData(dataset, problem.split), settings)
 
 
 def _departs_from_plain(step: Any) -> bool:

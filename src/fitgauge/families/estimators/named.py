@@ -21,18 +21,22 @@ def named_hyperparameter(
             "parameter='max_depth', values=[2, 4, 8]."
         )
     settable = parameters(recipe)
-    path = _find(parameter, list({*settable, *(dial.parameter for dial in known)}))
-    usual = next((dial for dial in known if dial.parameter == path), None)
+    path = _find(
+        parameter, list({*settable, *(hyperparameter.parameter for hyperparameter in known)})
+    )
+    usual = next(
+        (hyperparameter for hyperparameter in known if hyperparameter.parameter == path), None
+    )
     if values is None and usual:
         return usual
     given = _as_list(values, path)
     if usual and _are_numbers([*given, *usual.values]):
         first, last = (np.inf if v is None else v for v in (usual.values[0], usual.values[-1]))
         own = usual.values[usual.own]
-        dial = Hyperparameter.over(
+        hyperparameter = Hyperparameter.over(
             recipe, path, own, given, larger_is_simpler=first > last, patience=None
         )
-        return replace(dial, build=usual.build, action=usual.action)
+        return replace(hyperparameter, build=usual.build, action=usual.action)
     own = usual.values[usual.own] if usual else settable[path]
     distinct = {repr(value): value for value in (*given, own)}
     return Hyperparameter(

@@ -3,24 +3,26 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
+from fitgauge.data.dataset import Dataset
+from fitgauge.data.raw_rows import predictions
 from fitgauge.data.splits.hashing import hash_keys
 from fitgauge.data.splits.split import Fold
 from fitgauge.families.estimators.hyperparameter import Hyperparameter
-from fitgauge.families.estimators.inputs import Problem
-from fitgauge.families.estimators.inspection import fitted, predictions, steps
+from fitgauge.families.estimators.inspection import fit_on, fitted, steps
 from fitgauge.families.estimators.shortcuts import Shortcut
-from fitgauge.metrics import Scores, root_mean_square, standard_deviation
 from fitgauge.runtime.progress import Progress
-from fitgauge.validation.learning import LearningCurve
-from fitgauge.verdict.evidence import measure_gain
-from fitgauge.verdict.rules import SLIGHT_GAIN
+from fitgauge.validation.candidate import Candidate, HeldOut
+from fitgauge.validation.comparison import Comparison, compare
+from fitgauge.validation.learning import LearningCurve, learning_curve
+from fitgauge.validation.thresholds import SLIGHT_GAIN
+from fitgauge.validation.training import TrainingSet
 
 # A fold's training error is measured on at most this many of its rows.
 _PROBED_ROWS = 400
@@ -34,21 +36,9 @@ class OutOfTimeError(Exception):
     """The time budget is spent."""
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """One estimator's training error, and its error on each row while that was held out."""
-
-    train_mse: float
-    errors: Floats
-
-    @cached_property
-    def mse(self) -> float:
-        return float(np.mean(self.errors**2))
-
-
 @dataclass(eq=False)
 class Validator:
-    problem: Problem
+    training: TrainingSet
     folds: Sequence[Fold]
     # On the monotonic clock. No fit starts after it.
     deadline: float
@@ -60,16 +50,14 @@ class Validator:
     failures: dict[str, str] = field(default_factory=dict)
 
     @cached_property
-    def rows(self) -> Integers:
-        """The held-out rows, in the order of an outcome's errors."""
-        return np.concatenate([held for _, held in self.folds])
-
-    @cached_property
-    def _target(self) -> tuple[Floats, float]:
-        """What the estimators are fitted to, and its unit."""
-        y = self.problem.examples.y
-        unit = standard_deviation(self.problem.train.y) if self.unit_free else 0.0
-        return (np.round(y / unit * _GRID) / _GRID, unit) if unit else (y, 1.0)
+    def _rescaled(self) -> tuple[Dataset, float]:
+        """The rows that the estimators are fitted to, and their target's unit."""
+        dataset, unit = self.training.data.dataset, self.training.data.stats.train.target.spread
+        dataset = replace(dataset, features=(), clocks=())
+        if not (self.unit_free and unit):
+            return dataset, 1.0
+        y = np.round(dataset.target.values / unit * _GRID) / _GRID
+        return replace(dataset, target=replace(dataset.target, values=y)), unit
 
     @property
     def is_out_of_time(self) -> bool:
@@ -79,47 +67,37 @@ class Validator:
         if self.is_out_of_time:
             raise OutOfTimeError
 
-    def expect(self, dials: Sequence[Hyperparameter]) -> None:
-        """Tell the progress bar how many fits these dials may take, learning curve included."""
-        estimators = sum(2 if dial.shortcut else len(dial.values) for dial in dials)
+    def expect(self, hyperparameters: Sequence[Hyperparameter]) -> None:
+        """Tell the progress bar how many fits these may take, the learning curve's included."""
+        estimators = sum(
+            2 if hyperparameter.shortcut else len(hyperparameter.values)
+            for hyperparameter in hyperparameters
+        )
         fits = (estimators + 1 + len(_LEARNING_SHARES)) * len(self.folds)
         self.progress.total = self.progress.done + fits
 
-    def scores(self, outcome: Outcome) -> Scores:
-        y_true = self.problem.examples.y[self.rows]
-        return Scores.from_rmse(root_mean_square(outcome.errors), y_true)
+    def compare(self, own: Candidate, rival: Candidate) -> Comparison:
+        return compare(own, rival, self.training.data, self.training.rounding_mse)
 
-    def gain(self, own: Outcome, other: Outcome) -> tuple[float, float]:
-        """On the rows that `other` has errors for."""
-        count = len(other.errors)
-        units = np.unique(self.problem.units[self.rows[:count]], return_inverse=True)[1]
-        before, after = (
-            np.bincount(units, o.errors[:count] ** 2).astype(float) for o in (own, other)
-        )
-        return measure_gain(before, after)
-
-    def validate(self, recipe: Any, folds: Sequence[Fold] | None = None) -> Outcome:
+    def validate(self, recipe: Any, folds: Sequence[Fold] | None = None) -> Candidate:
         return self._run(recipe, lambda model, X, _: predictions(model, X)[None], folds)[0]
 
-    def race(self, recipe: Any, own: Outcome) -> Outcome:
-        """Like `validate`, but gives up after a fold once no material gain is in reach.
-
-        The outcome then has errors for the first folds only.
-        """
-        train_mse, errors = [], np.empty(0)
+    def race(self, recipe: Any, own: Candidate) -> Candidate:
+        """Like `validate`, but gives up after a fold once no material gain is in reach."""
+        parts: list[Candidate] = []
         for fold in self.folds:
-            outcome = self.validate(recipe, [fold])
-            train_mse.append(outcome.train_mse)
-            errors = np.append(errors, outcome.errors)
-            gain, error = self.gain(own, Outcome(0.0, errors))
-            if len(errors) >= _RACING_ROWS and gain + 2 * error < 2 * SLIGHT_GAIN:
+            parts.append(self.validate(recipe, [fold]))
+            held_out = HeldOut(*map(np.concatenate, zip(*(p.held_out for p in parts), strict=True)))
+            so_far = self._candidate(recipe, float(np.mean([p.train_mse for p in parts])), held_out)
+            found = self.compare(own, so_far)
+            if found.rows >= _RACING_ROWS and found.gain + 2 * found.gain_error < 2 * SLIGHT_GAIN:
                 break
-        return Outcome(float(np.mean(train_mse)), errors)
+        return so_far
 
     def validate_together(
-        self, dial: Hyperparameter, shortcut: Shortcut, values: Sequence[Any]
-    ) -> list[Outcome]:
-        """By the dial's shortcut: one fit a fold, at the largest of the values."""
+        self, hyperparameter: Hyperparameter, shortcut: Shortcut, values: Sequence[Any]
+    ) -> list[Candidate]:
+        """By the hyperparameter's shortcut: one fit a fold, at the largest of the values."""
 
         def predict(model: Any, X: Any, y: Floats) -> Floats:
             *before, final = (step for _, step in steps(model))
@@ -127,9 +105,11 @@ class Validator:
                 X = step.transform(X)
             return shortcut(final, X, values, y)
 
-        return self._run(dial.build(max(values, key=lambda v: v or math.inf)), predict, None)
+        return self._run(
+            hyperparameter.build(max(values, key=lambda v: v or math.inf)), predict, None
+        )
 
-    def learning_curve(self, recipe: Any, own: Outcome, rows: int) -> LearningCurve | None:
+    def learning_curve(self, recipe: Any, own: Candidate, rows: int) -> LearningCurve | None:
         """On the first folds that hold `rows` rows between them."""
         ends = np.cumsum([len(held) for _, held in self.folds])
         folds = self.folds[: int(np.searchsorted(ends, rows)) + 1]
@@ -145,40 +125,52 @@ class Validator:
             except Exception:  # Such as more neighbours than rows. The point is left out.
                 continue
             points.append((size, outcome.train_mse, outcome.mse))
-        whole = Outcome(own.train_mse, own.errors[: ends[len(folds) - 1]])
-        points.append((_mean_size(folds), whole.train_mse, whole.mse))
-        return (
-            LearningCurve(*zip(*points, strict=True)).ending_at(own.mse)
-            if len(points) > 1
-            else None
-        )
+        whole = self.training.scores(*own.held_out.take(slice(ends[len(folds) - 1])))
+        points.append((_mean_size(folds), own.train_mse, whole.mse))
+        return learning_curve(points, own.mse, self.training.rounding_mse)
 
     def _part(self, train: Integers, share: float) -> Integers:
         """The latest rows of an ordered split; otherwise a random part, groups whole."""
-        count = math.ceil(share * len(train))
-        if self.problem.split.forward:
+        count, split = math.ceil(share * len(train)), self.training.data.split
+        if split.forward:
             return train[-count:]
-        return np.sort(train[np.argsort(hash_keys(self.problem.units[train], 1))[:count]])
+        keys = train if split.units is None else split.units[train]
+        return np.sort(train[np.argsort(hash_keys(keys, 1))[:count]])
 
     def _run(
         self,
         recipe: Any,
         predict: Callable[[Any, Any, Floats], Floats],
         folds: Sequence[Fold] | None,
-    ) -> list[Outcome]:
-        examples, (y, unit) = self.problem.examples, self._target
-        seen, unseen = [], []
-        for number, (train, held) in enumerate(folds or self.folds):
+    ) -> list[Candidate]:
+        (dataset, unit), folds = self._rescaled, folds or self.folds
+        probed, seen, unseen = [], [], []
+        for number, (train, held) in enumerate(folds):
             self.check_time()
-            model = fitted(recipe, examples.inputs(train), y[train])
+            model = fitted(recipe, own := dataset.take(train))
             step = -(-len(train) // _PROBED_ROWS)
-            rows = np.append(held, train[number % step :: step])
-            errors = (predict(model, examples.inputs(rows), y[train]) - y[rows]) * unit
-            unseen.append(errors[:, : len(held)])
-            seen.append(errors[:, len(held) :])
+            probed.append(train[number % step :: step])
+            found = unit * predict(
+                model, dataset.take(np.append(held, probed[-1])).X, own.target.values
+            )
+            unseen.append(found[:, : len(held)])
+            seen.append(found[:, len(held) :])
             self.progress.advance()
-        train_mse = np.mean(np.hstack(seen) ** 2, axis=1).tolist()
-        return list(map(Outcome, train_mse, np.hstack(unseen)))
+        trained, validated = np.concatenate(probed), np.concatenate([held for _, held in folds])
+        return [
+            self._candidate(recipe, self.training.scores(trained, a).mse, HeldOut(validated, b))
+            for a, b in zip(np.hstack(seen), np.hstack(unseen), strict=True)
+        ]
+
+    def _candidate(self, recipe: Any, train_mse: float, held_out: HeldOut) -> Candidate:
+        return Candidate(
+            name="the model",
+            fit=partial(fit_on, recipe),
+            size=0,
+            train_mse=train_mse,
+            validation=self.training.scores(*held_out),
+            predict_held_out=lambda: held_out,
+        )
 
 
 def _mean_size(folds: Sequence[Fold]) -> int:

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
-from fitgauge.families.flexible.axes import Axes
 from fitgauge.families.flexible.target import TargetScale
+from fitgauge.linalg.axes import Axes
 from fitgauge.linalg.basis import block_rows
 
 

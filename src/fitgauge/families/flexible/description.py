@@ -1,25 +1,15 @@
-"""What was chosen and why, in words."""
+"""What a flexible model is made of, in words."""
 
 import numpy as np
 
 from fitgauge.data.encoding import Encoding
 from fitgauge.errors import counted, listed
 from fitgauge.families.flexible.rounds import Plan
-from fitgauge.formatting import show_share
-from fitgauge.notes import Note
 
 _SCALES = {"sqrt": "square root", "log": "logarithm"}
 
 
-def choice_note(
-    plan: Plan | None, degree: int, encoding: Encoding, plain_degree: int, gain: float
-) -> Note:
-    """`plan` is None if the plain model won. `gain` is the flexible model's over that one."""
-    if plan is None:
-        outcome = f"had only {show_share(gain)} less error" if gain >= 0.005 else "did no better"
-        message = f"Chose a plain polynomial: one with shrinkage and transforms {outcome}."
-        return Note("model_choice", message)
-
+def describe(plan: Plan, degree: int, encoding: Encoding) -> str:
     basis, inputs = plan.basis.up_to(degree), encoding.inputs
     highest = basis.highest_powers
     used = {inputs[i].column for i in np.flatnonzero(highest)}
@@ -47,11 +37,4 @@ def choice_note(
     if free := [inputs[i].column for i in np.flatnonzero(plan.unguarded) if highest[i]]:
         guard = f"It goes on in a straight line in {listed(free, 3)}, and holds any other column"
         guard += " to its training range"
-    rival = f"the best plain polynomial (degree {plain_degree})"
-    if not plain_degree:
-        rival = "the mean, on which no plain polynomial that could be tried improves"
-    return Note(
-        "model_choice",
-        f"Chose a flexible model, which has {show_share(gain)} less validation error than {rival}. "
-        f"{'. '.join(traits)}. {guard}.",
-    )
+    return f"{'. '.join(traits)}. {guard}."

@@ -6,21 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from fitgauge.data.encoding import Input
-from fitgauge.families.flexible.family import FlexibleSolution
-from fitgauge.families.polynomial.equation import Statement, indicator, minus, signed_terms
-from fitgauge.predictor.notation import symbol
+from fitgauge.families.flexible.chebyshev import FlexibleBasis
+from fitgauge.predictor.notation import Statement, indicator, minus, signed_terms, symbol
 from fitgauge.tables.categories import number_label
 
 _OWN_SYMBOL = re.compile(r"s|[uv]\d+")
 
 
-def term_names(solution: FlexibleSolution, inputs: Sequence[Input]) -> list[str]:
+def term_names(basis: FlexibleBasis, inputs: Sequence[Input]) -> list[str]:
     def factor(index: int, power: int) -> str:
         if inputs[index].is_indicator:
             return indicator(inputs[index])
         return f"u{index + 1}" if power == 1 else f"T{power}(v{index + 1})"
 
-    terms = zip(solution.basis.inputs.tolist(), solution.basis.powers.tolist(), strict=True)
+    terms = zip(basis.inputs.tolist(), basis.powers.tolist(), strict=True)
     return [
         "*".join(factor(i, p) for i, p in zip(*term, strict=True) if p) or "intercept"
         for term in terms
@@ -28,16 +27,16 @@ def term_names(solution: FlexibleSolution, inputs: Sequence[Input]) -> list[str]
 
 
 def write_flexible(
-    solution: FlexibleSolution, inputs: Sequence[Input], target: str
+    basis: FlexibleBasis, coefficients: Sequence[float], inputs: Sequence[Input], target: str
 ) -> list[Statement]:
-    basis, scale = solution.basis, solution.basis.target
+    scale = basis.target
     held = f"clip(s, {number_label(scale.low)}, {number_label(scale.high)})"
     if scale.kind != "same":
         held = f"{scale.lift:.10g}*" + (f"{held}^2" if scale.kind == "sqrt" else f"exp({held})")
     # Enough digits for a millionth of the spread, were the errors of all the terms to add up.
-    tolerance = 1e-8 * (scale.high - scale.low) / len(solution.weights)
-    names = ["", *term_names(solution, inputs)[1:]]
-    terms = [(name, c, abs(c)) for name, c in zip(names, solution.coefficients, strict=True)]
+    tolerance = 1e-8 * (scale.high - scale.low) / len(coefficients)
+    names = ["", *term_names(basis, inputs)[1:]]
+    terms = [(name, c, abs(c)) for name, c in zip(names, coefficients, strict=True)]
     statements = [
         Statement(_name(target), (minus(held, scale.offset),)),
         Statement("s", tuple(signed_terms(terms, tolerance))),

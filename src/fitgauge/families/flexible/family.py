@@ -1,173 +1,122 @@
-"""Every degree of a flexible plan on every fold.
-
-A penalty only adds to the diagonal of the cross-products, so each degree is still a leading block.
-"""
+"""The flexible model as a family: a search for its terms, and then every degree of those."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from fitgauge.arrays import Floats
-from fitgauge.families.flexible.chebyshev import FlexibleBasis
+from fitgauge.arrays import Flags
+from fitgauge.families.flexible.cross_validation import cross_validate, with_own_searches
+from fitgauge.families.flexible.description import describe
+from fitgauge.families.flexible.predictor import Flexible, flexible_name
+from fitgauge.families.flexible.refit import refit
 from fitgauge.families.flexible.rounds import Plan
-from fitgauge.families.flexible.search import Scope, search
-from fitgauge.linalg.factor import penalised_factor, solve_leading
-from fitgauge.linalg.fold_fits import FoldFits
-from fitgauge.linalg.rows import Batch, HeldRows, Rows
-from fitgauge.linalg.summary import PRODUCTS, summarise
-from fitgauge.runtime.threads import map_in_order
-from fitgauge.validation.curve import Curve
+from fitgauge.families.flexible.search import MOST_TERMS, Scope, search
+from fitgauge.linalg.rows import DEALT_FOLDS, Rows, dealt
+from fitgauge.linalg.terms import MAX_DEGREE
+from fitgauge.validation import thresholds
+from fitgauge.validation.candidate import Candidate, Family, HeldOut, SearchResult
+from fitgauge.validation.degree_curve import LOOK_AHEAD, degree_advice
+from fitgauge.validation.learning import LearningCurve, learning_curve
+from fitgauge.validation.training import TrainingSet
 
-_STIFFER = 4.0
-_STIFFEST = 1e4
-_WORTH_STIFFENING = 0.003
-_THREADED_TERMS = 150
-_THREADED_ROWS = 500
-_COSTLY_TERMS = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class FlexibleSolution:
-    basis: FlexibleBasis
-    weights: Floats
-    rows: int
-    rmse: float
-    # The training rows' RMSE at degree 0.
-    spread: float
-
-    @property
-    def degree(self) -> int:
-        return len(self.basis.ends) - 1
-
-    @property
-    def coefficients(self) -> list[float]:
-        """The weights, for a sum on the target's transformed scale instead of its standard one."""
-        target = self.basis.target
-        coefficients: list[float] = (self.weights * (target.high - target.low)).tolist()
-        coefficients[0] += target.low
-        return coefficients
-
-    def predict(self, x: Floats, out: Floats) -> None:
-        basis = self.basis
-        for first in range(0, len(out), basis.block_rows):
-            span = slice(first, first + basis.block_rows)
-            out[span] = basis.restore(np.dot(self.weights, basis.design(x[:, span])))
+# Unless the user allows more, the terms are limited by rows times terms squared, about half a
+# minute's work, and by folds times terms squared, the summaries' memory.
+_WORK, _CELLS, _TERMS_AT_ANY_LENGTH = 2e12, 25e6, 400
+# Hundreds of terms bend to each neighbourhood of many rows, whose errors then cancel.
+_MANY_TERMS, _MANY_ROWS = 100, 500
+# The most folds, where each needs a search of its own.
+_SEARCHED_FOLDS = 5
 
 
-@dataclass(frozen=True, eq=False)
-class FlexibleLadder:
-    curve: Curve
-    plan: Plan
-    # Terms by degrees, fitted to all the rows.
-    weights: Floats
-    fold_fits: list[tuple[FlexibleBasis, Floats]]
-    parts: list[Floats]
-
-    def solution(self, degree: int, rows: int) -> FlexibleSolution:
-        errors, fit = self.curve.train_mse, _up_to(self.plan.basis, self.weights, degree)
-        return FlexibleSolution(*fit, rows, errors[degree] ** 0.5, errors[0] ** 0.5)
-
-    def folds(self, rows: Rows, degree: int) -> FoldFits:
-        basis = self.plan.basis.up_to(degree)
-        fits = [_up_to(*fit, degree) for fit in self.fold_fits]
-        return FoldFits(rows, basis, self.parts, self.plan.penalties[: basis.ends[-1]], fits)
-
-
-def climb_flexible(rows: Rows, plan: Plan) -> FlexibleLadder:
-    """Cross-validate the plan. The folds may call for stiffer penalties than the sample did."""
-    basis = plan.basis
-    parts = summarise(rows, basis, PRODUCTS)
-    run = map_in_order if len(plan.penalties) >= _THREADED_TERMS else map
-
-    def solved(stiffness: float, folds: range) -> list[Floats]:
-        def of_fold(fold: int) -> Floats:
-            training = reduce(np.add, (parts[part] for part in rows.training_parts(fold)))
-            return solve_leading(penalised_factor(training, stiffness * plan.penalties), basis.ends)
-
-        return list(run(of_fold, folds))
-
-    def error(weights: list[Floats]) -> float:
-        tops = (np.append(own[:, -1], -1) for own in weights)
-        return sum(w @ parts[fold] @ w for fold, w in zip(probed, tops, strict=True))
-
-    # Many terms mean many rows, and then two folds can tell.
-    probed = rows.folds[-2:] if len(plan.penalties) > _COSTLY_TERMS else rows.folds
-    stiffness, fold_weights = 1.0, solved(1.0, probed)
-    while len(rows.folds) > 1 and stiffness < _STIFFEST:
-        stiffer = solved(stiffness * _STIFFER, probed)
-        if not error(stiffer) < (1 - _WORTH_STIFFENING) * error(fold_weights):
-            break
-        stiffness, fold_weights = stiffness * _STIFFER, stiffer
-    fold_weights = solved(stiffness, rows.folds[: len(rows.folds) - len(probed)]) + fold_weights
-
-    plan = replace(plan, penalties=stiffness * plan.penalties)
-    triangle = penalised_factor(reduce(np.add, parts), plan.penalties)
-    weights = solve_leading(triangle, basis.ends)
-    errors = _squared_errors(rows, basis, weights, dict(zip(rows.folds, fold_weights, strict=True)))
-    fold_errors, fold_rows = errors[rows.first_fold : -1], rows.fold_sizes
-    train_mse = errors[-1] / len(rows)
-    curve = Curve(
-        degrees=tuple(range(len(basis.ends))),
-        terms=tuple(basis.ends.tolist()),
-        rows=rows.distinct,
-        train_mse=tuple(train_mse.tolist()),
-        validation_mse=tuple((fold_errors.sum(axis=0) / fold_rows.sum()).tolist()),
-        fold_mse=fold_errors / fold_rows[:, None],
-        fold_rows=fold_rows,
-        forward=rows.forward,
-        rounding_mse=max(1e-24 * train_mse[0], math.ulp(0.0)),
-        shrunk=True,
-    )
-    return FlexibleLadder(curve, plan, weights, [(basis, own) for own in fold_weights], parts)
-
-
-def with_own_searches(ladder: FlexibleLadder, rows: Rows, scope: Scope) -> FlexibleLadder:
-    """Validate each fold on a plan that was made without it, ranges and all."""
-    curve, scope = ladder.curve, replace(scope, like=ladder.plan)
-    fold_mse, fits = curve.fold_mse.copy(), ladder.fold_fits.copy()
-
-    def without(fold: int) -> tuple[Floats, tuple[FlexibleBasis, Floats]] | None:
-        training = rows.training_parts(fold)
-        if plan := search(rows.regrouped([training]), scope):
-            own = climb_flexible(rows.regrouped([training, [fold]]), plan)
-            degrees = np.minimum(curve.degrees, own.curve.degrees[-1])
-            return own.curve.fold_mse[0, degrees], own.fold_fits[0]
+def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | None:
+    rows = training.rows
+    if not (training.settings.intercept and training.data.split.folds):
         return None
-
-    # A long table's passes keep the workers busy by themselves.
-    run = map_in_order if isinstance(rows, HeldRows) and len(rows) >= _THREADED_ROWS else map
-    for index, found in enumerate(run(without, rows.folds)):
-        fold_mse[index], fits[index] = found or (fold_mse[index, 0], fits[index])
-    pooled = tuple((curve.fold_rows @ fold_mse / curve.fold_rows.sum()).tolist())
-    curve = replace(curve, fold_mse=fold_mse, validation_mse=pooled)
-    return replace(ladder, curve=curve, fold_fits=fits)
-
-
-def _up_to(basis: FlexibleBasis, weights: Floats, degree: int) -> tuple[FlexibleBasis, Floats]:
-    basis = basis.up_to(degree)
-    return basis, weights[: basis.ends[-1], len(basis.ends) - 1].copy()
+    if leader and (leader.leaves_only_noise or rows.distinct < thresholds.FEW_ROWS):
+        return None
+    plan = search(rows, _scope(training))
+    if plan is None:
+        return None
+    result = _validated(training, plan)
+    if leader and result.own.value == 0:
+        return None
+    return replace(result, complete=partial(_validated, plan=plan)) if training.limit else result
 
 
-def _squared_errors(
-    rows: Rows, basis: FlexibleBasis, weights: Floats, fold_weights: dict[int, Floats]
-) -> Floats:
-    """By degree, for each part while held out and then for the fit to all.
+def _validated(training: TrainingSet, plan: Plan) -> SearchResult:
+    rows, scope, settings = training.rows, _scope(training), training.settings
+    if rows.forward or scope.is_wide_for(rows.distinct):
+        most = settings.folds if settings.folds and not rows.leave_one_out else _SEARCHED_FOLDS
+        found = with_own_searches(cross_validate(dealt(rows, most), plan), scope)
+    else:
+        found = cross_validate(dealt(rows), plan)
+    curve = found.curve
+    degree = curve.within(settings).best_degree
 
-    Summaries cannot give these, since undoing the target's scale and holding its range are not
-    linear. The pass has no cross-products to form, so it is short.
-    """
-    shape = (rows.parts + 1, len(basis.ends))
+    def candidate(own: int) -> Candidate:
+        def fit(other: TrainingSet) -> Flexible:
+            if other is training:
+                return found.predictor(own)
+            return refit(found.plan, own, other.rows, _scope(other))
 
-    def of_chunk(chunk: Batch) -> Floats:
-        sums = np.zeros(shape)
-        for block in chunk.blocks(basis.block_rows):
-            design = basis.design(block.x)
-            held_out = [(p, span, fold_weights[p]) for p, span in block.runs() if p in fold_weights]
-            for part, span, own in [*held_out, (-1, slice(None), weights)]:
-                errors = basis.restore(own.T @ design[:, span]) - block.y[span]
-                sums[part] += np.einsum("ij,ij->i", errors, errors)
-        return sums
+        return Candidate(
+            name=f"a {flexible_name(curve.parameters[own])}",
+            fit=fit,
+            size=curve.parameters[own],
+            train_mse=curve.train_mse[own],
+            validation=training.validation_scores(curve.validation_mse[own]),
+            predict_held_out=lambda: HeldOut.where_known(*found.fold_fits(own).held_out()),
+            advice=degree_advice(settings, degree, own),
+            parameter="degree",
+            value=own,
+            details=describe(found.plan, own, training.encoding),
+            hides_structure=curve.terms[own] >= _MANY_TERMS and curve.rows >= _MANY_ROWS,
+        )
 
-    return rows.reduce(of_chunk, np.add, len(weights))
+    def learning() -> LearningCurve | None:
+        points = found.fold_fits(degree).by_training_size()
+        return learning_curve(points, curve.validation_mse[degree], curve.rounding_mse)
+
+    return SearchResult(
+        own=candidate(degree),
+        relatives=() if curve.best_degree == degree else (candidate(curve.best_degree),),
+        compared_with="any larger or smaller one",
+        curve=lambda remedy: curve.for_report(settings, degree, remedy),
+        learning_curve=learning,
+    )
+
+
+def _scope(training: TrainingSet) -> Scope:
+    encoding, settings, data = training.encoding, training.settings, training.data
+    group, rows = data.dataset.group, data.stats.train.target.rows
+    owners: dict[tuple[str, bool], int] = {}
+    columns = [owners.setdefault((i.column, i.kind == "gap"), len(owners)) for i in encoding.inputs]
+    by_work = max(math.sqrt(_WORK / rows), _TERMS_AT_ANY_LENGTH)
+    by_memory = math.sqrt(_CELLS / min(max(data.split.folds, 1), DEALT_FOLDS))
+    highest = MAX_DEGREE if settings.max_degree is None else settings.max_degree + LOOK_AHEAD
+    return Scope(
+        owners=np.array(columns),
+        indicators=encoding.indicators,
+        ends=np.array([(item.low, item.high) for item in encoding.inputs]).reshape(-1, 2).T,
+        target_ends=data.stats.train.target_ends,
+        trending=_trending(training.rows) & ~encoding.indicators,
+        highest_degree=highest,
+        most_terms=int(min(settings.max_terms or by_work, by_memory, MOST_TERMS)),
+        groups=len(np.unique(group.values[data.split.train])) if group else math.inf,
+    )
+
+
+def _trending(rows: Rows) -> Flags:
+    """The inputs whose latest values mostly lie beyond all the earlier ones."""
+    if not (rows.forward and rows.parts > 1):
+        return np.zeros(rows.columns, dtype=bool)
+    x, *_, bounds = rows.sample()
+    earlier, latest = np.split(x, [min(bounds[-2], x.shape[1] - 1)], axis=1)
+    beyond = (latest < earlier.min(axis=1)[:, None]) | (latest > earlier.max(axis=1)[:, None])
+    trending: Flags = beyond.mean(axis=1) > 0.5
+    return trending
+
+
+FLEXIBLE = Family(name=Flexible.family, validate=validate, read=Flexible.read, has_terms=True)

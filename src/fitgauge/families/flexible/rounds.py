@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitgauge.arrays import Flags, Floats
-from fitgauge.families.flexible.axes import Axes
 from fitgauge.families.flexible.chebyshev import FlexibleBasis
 from fitgauge.families.flexible.likelihood import Belief, update
 from fitgauge.families.flexible.prior import MOST_INTERACTING, Prior, TermList
 from fitgauge.families.flexible.screen import screen
 from fitgauge.families.flexible.target import TargetScale
+from fitgauge.linalg.axes import Axes
 from fitgauge.linalg.factor import invert_triangle, penalised_factor
 from fitgauge.linalg.rows import Batch, HeldRows
 from fitgauge.linalg.summary import PRODUCTS, summarise
@@ -67,7 +67,8 @@ class Rounds:
             errors.append(attempt.unseen_error)
             belief, basis = attempt.belief, attempt.plan.basis
             if math.comb(len(self.u) + 2, 2) > len(basis.powers):
-                residuals = attempt.to_residuals @ basis.design(self.sample.x, self.sample.y)
+                design = basis.design(self.sample.x, self.sample.y)
+                residuals = self.sample.weighted(attempt.to_residuals @ design)
                 belief = replace(belief, prior=screen(belief.prior, self.axes, self.u, residuals))
         return replace(attempt, belief=belief, is_unsettled=errors[-1] < 0.6 * errors[-2])
 
@@ -82,8 +83,8 @@ class Rounds:
 
     def attempt(self, belief: Belief, number: int) -> Attempt:
         count, steps = ROUNDS[number]
-        basis, (x, y, *_) = self.plan(belief, count).basis, self.sample
-        (products,) = summarise(HeldRows.of(x, y), basis, PRODUCTS)
+        basis, (x, y, weights, *_) = self.plan(belief, count).basis, self.sample
+        (products,) = summarise(HeldRows.of(x, y, weights), basis, PRODUCTS)
         centred = products[1:, 1:] - np.outer(products[0, 1:] / products[0, 0], products[0, 1:])
         spread = math.sqrt(max(centred[-1, -1] / len(y), 1e-20))
         centred[-1] /= spread
@@ -106,16 +107,17 @@ def _plan(basis: FlexibleBasis, belief: Belief) -> Plan:
 def left_one_out(attempt: Attempt, sample: Batch) -> tuple[float, Attempt]:
     """The leave-one-out error in the target's units, and the attempt with its lift set."""
     basis, y = attempt.plan.basis, sample.y
-    design = basis.design(sample.x, y)
+    design = sample.weighted(basis.design(sample.x, y))
     triangle = penalised_factor(attempt.products, attempt.plan.penalties)
     whitened = invert_triangle(triangle[:-1, :-1]).T @ design[:-1]
     slack = np.maximum(1 - np.einsum("ij,ij->j", whitened, whitened), 1e-6)
     residuals = (design[-1] - triangle[:-1, -1] @ whitened) / slack
     target, fitted = basis.target, (design[-1] - residuals) / design[0]
     if target.kind != "same":
-        short = (y.mean() + target.offset) / (target.restore(fitted).mean() + target.offset)
+        wanted, found = np.average([y, target.restore(fitted)], axis=1, weights=sample.weights)
+        short = (wanted + target.offset) / (found + target.offset)
         target = replace(target, lift=target.lift * float(short))
-    error = root_mean_square(target.restore(fitted) - y)
+    error = root_mean_square(target.restore(fitted) - y, sample.weights)
     plan = replace(attempt.plan, basis=replace(basis, target=target))
     # The target's own scale is the simplest, and so wins a near tie.
     return error * (1 + 0.01 * (target.kind != "same")), replace(

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from fitgauge.arrays import Floats
-from fitgauge.families.flexible.axes import Axes
 from fitgauge.families.flexible.prior import Prior, TermList
+from fitgauge.linalg.axes import Axes
 
 _MOST_PAIRS = 2_000_000
 _HIGHEST_POWER = 5

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitgauge.arrays import Flags, Floats, Integers, is_constant
-from fitgauge.families.flexible.axes import Spread, learn_axes
 from fitgauge.families.flexible.prior import HIGHEST_POWER, Prior
 from fitgauge.families.flexible.rounds import (
     FIRST_ROUNDS,
@@ -21,17 +20,17 @@ from fitgauge.families.flexible.rounds import (
     left_one_out,
 )
 from fitgauge.families.flexible.target import TargetScale, target_scales, unguarded_scale
+from fitgauge.linalg.axes import AxesFit, learn_axes
 from fitgauge.linalg.rows import Batch, Rows
 from fitgauge.metrics import correlation
 from fitgauge.runtime.threads import map_in_order
+from fitgauge.validation import thresholds
 
 MOST_TERMS = 1100
-_SAMPLE_ROWS = 12_000
+SAMPLE_ROWS = 12_000
 _THREADED_ROWS = 1000
 # A scale for the target stays in the running while its RMSE is within this over the rows.
 _CLOSE_ROWS = 100
-# With fewer rows for each column, a search fits noise that its folds would then mistake for skill.
-_ROWS_PER_COLUMN = 25
 # A long-tailed input that correlates this much with the target is tried unguarded.
 _IN_STEP = 0.35
 # A larger round is tried if the last one cut the error by this much for each of its terms.
@@ -58,12 +57,12 @@ class Scope:
     like: Plan | None = None
 
     def is_wide_for(self, rows: int) -> bool:
-        return bool(min(rows, self.groups) < _ROWS_PER_COLUMN * (self.owners.max() + 1))
+        return bool(min(rows, self.groups) < thresholds.ROWS_PER_COLUMN * (self.owners.max() + 1))
 
 
 def search(rows: Rows, scope: Scope) -> Plan | None:
     """None if the sample's inputs or its target do not vary."""
-    sample = rows.sample(_SAMPLE_ROWS)
+    sample = rows.sample(SAMPLE_ROWS)
     if is_constant(sample.y):
         return None
     ways = [rounds for rounds in _ways(rows, sample, scope) if rounds.start.caps.any()]
@@ -98,10 +97,10 @@ def _ways(rows: Rows, sample: Batch, scope: Scope) -> Iterator[Rounds]:
     most = ROUNDS[FIRST_ROUNDS][0] if scope.is_wide_for(rows.distinct) else MOST_TERMS
     most = min(scope.most_terms - 1, min(max(5 * len(rows) // 4, 60), most) + len(x))
 
-    def spread(unguarded: Flags) -> Spread:
+    def spread(unguarded: Flags) -> AxesFit:
         return learn_axes(x, scope.indicators, y, None if is_whole else scope.ends, unguarded)
 
-    def ways(spread: Spread, unguarded: Flags, scales: list[TargetScale]) -> Iterator[Rounds]:
+    def ways(spread: AxesFit, unguarded: Flags, scales: list[TargetScale]) -> Iterator[Rounds]:
         u = spread.axes.straight(x)
         caps = np.minimum(spread.distinct - 1, np.where(unguarded, 1, HIGHEST_POWER))
         # Of inputs that repeat one another, as the gaps of one instrument do, one will serve.

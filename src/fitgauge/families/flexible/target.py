@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from fitgauge.arrays import Floats
-from fitgauge.families.flexible.axes import UNGUARDED_WIDTHS, skewness
+from fitgauge.linalg.axes import UNGUARDED_WIDTHS, skewness
 from fitgauge.metrics import standard_deviation
 
+Transform: TypeAlias = Literal["same", "sqrt", "log"]
 _SKEWED = 0.3
 
 
@@ -17,13 +18,19 @@ _SKEWED = 0.3
 class TargetScale:
     """The terms add up to the target, its square root, or the logarithm of it plus `offset`."""
 
-    kind: Literal["same", "sqrt", "log"]
+    kind: Transform
     offset: float
     # The range of the transformed training values, to which the sum of the terms is held.
     low: float
     high: float
     # Undoing a transform gives a typical value, and this lifts it to the mean.
     lift: float = 1.0
+
+    @classmethod
+    def spanning(
+        cls, kind: Transform, offset: float, lowest: float, highest: float
+    ) -> "TargetScale":
+        return cls(kind, offset, *_transformed(np.array([lowest, highest]), kind, offset).tolist())
 
     def standard(self, y: Floats) -> Floats:
         """Transformed, and then from 0 to 1 over the training range."""
@@ -48,11 +55,14 @@ def target_scales(
     y: Floats, lowest: float, highest: float, never_below: float
 ) -> list[TargetScale]:
     """Those worth trying on a sample `y` of rows that run from `lowest` to `highest`."""
-    kinds: list[tuple[Literal["same", "sqrt", "log"], float]] = [("same", 0.0)]
+    kinds: list[tuple[Transform, float]] = [("same", 0.0)]
     if never_below >= 0 and skewness(y) > _SKEWED:
-        kinds += [("sqrt", 0.0), ("log", 0.0 if never_below else standard_deviation(y) / 20)]
-    ends = np.array([lowest, highest])
-    return [TargetScale(*kind, *_transformed(ends, *kind).tolist()) for kind in kinds]
+        kinds += [("sqrt", 0.0), ("log", log_offset(y, never_below))]
+    return [TargetScale.spanning(*kind, lowest, highest) for kind in kinds]
+
+
+def log_offset(y: Floats, lowest: float) -> float:
+    return 0.0 if lowest else standard_deviation(y) / 20
 
 
 def unguarded_scale(lowest: float, highest: float) -> TargetScale:

@@ -12,7 +12,7 @@ from fitgauge.data.encoding import Input
 from fitgauge.families.polynomial.expansion import as_float, combine, expand_terms
 from fitgauge.linalg.basis import Basis
 from fitgauge.linalg.solution import Solution
-from fitgauge.predictor.notation import symbol, term_name
+from fitgauge.predictor.notation import indicator, minus, signed_terms, symbol, term_name
 from fitgauge.tables.categories import number_label
 from fitgauge.tables.dates import as_text
 
@@ -20,13 +20,6 @@ from fitgauge.tables.dates import as_text
 _CANCELLATION = 1000
 # Past this, even all 17 digits of plain powers would not do.
 _HOPELESS_CANCELLATION = 1e8
-
-
-class Statement(NamedTuple):
-    """`name = terms`, each term after the first with its sign."""
-
-    name: str
-    terms: tuple[str, ...]
 
 
 class _Written(NamedTuple):
@@ -85,37 +78,6 @@ def write_terms(solution: Solution, inputs: Sequence[Input]) -> list[str]:
     # A millionth of the spread, or finer for a fit so close that this would show.
     tolerance = min(1e-6 * spread, max(1e-3 * solution.rmse, 1e-10 * spread)) / max(len(terms), 1)
     return signed_terms(terms, tolerance)
-
-
-def signed_terms(terms: Sequence[tuple[str, float, float]], tolerance: float) -> list[str]:
-    """From each term's factors, coefficient and size, to text that errs by `tolerance` at most."""
-    pieces = []
-    for factors, coefficient, size in terms:
-        if size > tolerance:
-            product = "*".join(
-                filter(None, [_rounded(abs(coefficient), tolerance / size), factors])
-            )
-            pieces.append(f"{'-' if coefficient < 0 else '+'} {product}")
-    if pieces:
-        pieces[0] = pieces[0].replace("+ ", "", 1) if pieces[0][0] == "+" else "-" + pieces[0][2:]
-    return pieces or ["0"]
-
-
-def indicator(item: Input) -> str:
-    condition = f"= {item.label}" if item.kind == "level" else "is missing"
-    return f"[{symbol(item.column)} {condition}]"
-
-
-def minus(text: str, amount: float) -> str:
-    sign = "-" if amount > 0 else "+"
-    return f"{text} {sign} {number_label(abs(float(amount)))}" if amount else text
-
-
-def _rounded(value: float, relative_error: float) -> str:
-    """The shortest spelling that is close enough."""
-    spellings = (float(f"{value:.{digits}g}") for digits in range(1, 17))
-    close = (x for x in spellings if abs(x - value) <= min(relative_error, 1e-3) * value)
-    return number_label(next(close, value))
 
 
 def _variable(basis: Basis, inputs: Sequence[Input], column: int) -> _Variable:

@@ -12,31 +12,31 @@ from fitgauge.linalg.basis import Basis
 from fitgauge.linalg.solution import Solution
 from fitgauge.linalg.terms import Term
 
-Polynomial: TypeAlias = dict[Term, Fraction]
+Powers: TypeAlias = dict[Term, Fraction]
 
 
-def in_original_columns(basis: Basis) -> list[Polynomial]:
+def in_original_columns(basis: Basis) -> list[Powers]:
     """Each of the basis's columns, written in the user's."""
-    columns: list[Polynomial] = [{(j,): Fraction(1)} for j in range(basis.nodes.shape[1])]
+    columns: list[Powers] = [{(j,): Fraction(1)} for j in range(basis.nodes.shape[1])]
     if basis.shear is not None:
         for j, earlier in np.argwhere(basis.shear).tolist():
             columns[j][earlier,] = -Fraction(basis.shear[j, earlier])
     return columns
 
 
-def expand_terms(solution: Solution, columns: Sequence[Polynomial]) -> list[Polynomial]:
+def expand_terms(solution: Solution, columns: Sequence[Powers]) -> list[Powers]:
     """Each term in use, given each column as a polynomial of degree 1 in the new variables."""
     basis = solution.factor.basis
-    expanded: dict[Term, Polynomial] = {(): {(): Fraction(1)}}
+    expanded: dict[Term, Powers] = {(): {(): Fraction(1)}}
 
-    def expand(term: Term) -> Polynomial:
+    def expand(term: Term) -> Powers:
         if term not in expanded:
             column = term[0]
             power = min(term.count(column), len(basis.nodes)) - 1
             factor = dict(columns[column])
             factor[()] = factor.get((), Fraction(0)) - Fraction(basis.nodes[power, column])
             scale = Fraction(basis.scales[power, column])
-            product: Polynomial = defaultdict(Fraction)
+            product: Powers = defaultdict(Fraction)
             for left, a in [(left, a * scale) for left, a in factor.items() if a]:
                 for right, b in expand(term[1:]).items():
                     product[tuple(sorted(left + right))] += a * b
@@ -46,10 +46,10 @@ def expand_terms(solution: Solution, columns: Sequence[Polynomial]) -> list[Poly
     return list(map(expand, solution.factor.kept_terms))
 
 
-def combine(solution: Solution, terms: Sequence[Polynomial]) -> Polynomial:
+def combine(solution: Solution, terms: Sequence[Powers]) -> Powers:
     """The fitted polynomial, lowest degree first."""
     basis = solution.factor.basis
-    total: Polynomial = defaultdict(Fraction)
+    total: Powers = defaultdict(Fraction)
     if basis.intercept:
         total[()] = Fraction(basis.y_centre)
     for term, weight, correction in zip(terms, solution.weights, solution.corrections, strict=True):
@@ -59,7 +59,7 @@ def combine(solution: Solution, terms: Sequence[Polynomial]) -> Polynomial:
     return {power: total[power] for power in sorted(total, key=lambda power: (len(power), power))}
 
 
-def standard_errors(solution: Solution, terms: Sequence[Polynomial]) -> dict[Term, float]:
+def standard_errors(solution: Solution, terms: Sequence[Powers]) -> dict[Term, float]:
     spare_rows = solution.rows - len(terms)
     noise = solution.rmse * math.sqrt(solution.rows / spare_rows) if spare_rows else math.nan
     sources: dict[Term, dict[int, Fraction]] = defaultdict(dict)

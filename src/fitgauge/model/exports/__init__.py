@@ -1,17 +1,1 @@
 """The model in other languages: one expression tree, written out in each."""
-
-from fitgauge.errors import FitgaugeError, listed, quoted
-from fitgauge.model.exports.excel import write_excel
-from fitgauge.model.exports.python import write_python
-from fitgauge.model.exports.sql import write_sql
-from fitgauge.model.model import Model
-from fitgauge.runtime.threads import numerics
-
-_WRITERS = {"python": write_python, "sql": write_sql, "excel": write_excel}
-
-
-@numerics
-def export(model: Model, format: str) -> str:
-    if (writer := _WRITERS.get(str(format).lower())) is None:
-        raise FitgaugeError(f"There is no format {quoted(format)}. They are {listed([*_WRITERS])}.")
-    return writer(model)

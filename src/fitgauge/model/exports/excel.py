@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from string import ascii_uppercase
 
 from fitgauge.errors import FitgaugeError, counted, option, printable, quoted
+from fitgauge.model.exports.tree import model_tree
 from fitgauge.model.exports.writer import PRODUCT, SUM, Text, Writer
-from fitgauge.model.model import Model
+from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
-from fitgauge.predictor.horner import model_tree
 
 MOST_CHARACTERS = 8192
 _LONGEST_TEXT = 255
@@ -19,11 +19,11 @@ _EPOCH = 25569
 _HEADROOM = 0.6
 
 
-def write_excel(model: Model) -> str:
+def write_excel(model: ModelState) -> str:
     formula = _formula(model)
     if (length := _length(formula)) <= MOST_CHARACTERS:
         return formula
-    terms = len(model.solution.weights)
+    terms = model.predictor.terms
     fitting = bisect_right(
         range(1, terms), _HEADROOM * MOST_CHARACTERS, key=lambda n: _length(_formula(model, n))
     )
@@ -39,7 +39,7 @@ def write_excel(model: Model) -> str:
     )
 
 
-def _formula(model: Model, most_terms: int | None = None) -> str:
+def _formula(model: ModelState, most_terms: int | None = None) -> str:
     writer = _Excel(model)
     value = writer.write(model_tree(model, most_terms))
     # N() of any text is 0, which is how a formula holds a comment.
@@ -54,7 +54,7 @@ def _formula(model: Model, most_terms: int | None = None) -> str:
 class _Excel(Writer):
     plus, minus, times = "+", "-", "*"
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelState) -> None:
         super().__init__(model)
         self.cells = {name: f"{_letters(i)}2" for i, name in enumerate(model.features)}
         self.used: set[str] = set()
@@ -105,6 +105,9 @@ class _Excel(Writer):
 
     def held(self, node: expression.Held) -> Text:
         return Text(f"MEDIAN({','.join(map(self.write, (node.low, node.value, node.high)))})")
+
+    def branch(self, test: str, below: str, above: str) -> str:
+        return f"IF({test},{below},{above})"
 
     def waves(self, node: expression.Waves) -> Text:
         if len(node.weights) == 1:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from fitgauge.model.exports.tree import model_tree
 from fitgauge.model.exports.writer import Text, Writer
-from fitgauge.model.model import Model
+from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
-from fitgauge.predictor.horner import model_tree
 from fitgauge.tables.categories import ANSWERS, CODE
 from fitgauge.tables.cells import MISSING
 
@@ -67,7 +67,7 @@ def _filled(value, fill):
 _READERS = {"number": "_number", "date": "_days", "category": "_category"}
 
 
-def write_python(model: Model) -> str:
+def write_python(model: ModelState) -> str:
     writer = _Python(model)
     root = model_tree(model)
     result = writer.write(expression.Named("y", root) if isinstance(root, expression.Sum) else root)
@@ -96,7 +96,7 @@ def write_python(model: Model) -> str:
 class _Python(Writer):
     """Users' names appear only as escaped strings, never as identifiers or in comments."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelState) -> None:
         super().__init__(model)
         self.lines: list[str] = []
         self.variables: dict[str, str] = {}
@@ -133,6 +133,9 @@ class _Python(Writer):
     def held(self, node: expression.Held) -> Text:
         value, low, high = map(self.write, (node.value, node.low, node.high))
         return Text(f"min(max({value}, {low}), {high})")
+
+    def branch(self, test: str, below: str, above: str) -> str:
+        return f"({below} if {test} else {above})"
 
     def named(self, node: expression.Named) -> Text:
         if isinstance(node.value, expression.Cell):

@@ -4,11 +4,11 @@ import string
 from collections.abc import Iterable, Mapping
 
 from fitgauge.errors import FitgaugeError, quoted
+from fitgauge.model.exports.tree import model_tree
 from fitgauge.model.exports.writer import PRODUCT, Text, Writer
-from fitgauge.model.model import Model
+from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
-from fitgauge.predictor.horner import model_tree
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 # Days since 1970 from ISO text, since databases share no date function. The year starts in
@@ -21,7 +21,7 @@ _DAYS = (
 _DATE_PARTS = {"month": "6, 2", "day": "9, 2", "hour": "12, 2", "minute": "15, 2", "second": "18"}
 
 
-def write_sql(model: Model) -> str:
+def write_sql(model: ModelState) -> str:
     return f"({_Sql(model).write(model_tree(model))})"
 
 
@@ -75,6 +75,9 @@ class _Sql(Writer):
         return Text(
             f"(ABS({self.write(below)}) - ABS({self.write(above)}) + {middle}) / 2", PRODUCT
         )
+
+    def branch(self, test: str, below: str, above: str) -> str:
+        return f"CASE WHEN {test} THEN {below} ELSE {above} END"
 
     def complete(self, gaps: str, value: Node) -> str:
         return f"CASE WHEN {gaps} = 0 THEN {self.write(value)} END"

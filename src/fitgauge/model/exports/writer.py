@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fitgauge.errors import FitgaugeError
-from fitgauge.model.model import Model
+from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
 from fitgauge.tables.categories import ANSWERS, gap_keys
@@ -27,7 +27,7 @@ class Writer(ABC):
 
     plus, minus, times = " + ", " - ", " * "
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelState) -> None:
         self.model = model
         markers = filter(math.isfinite, model.reading.missing_numbers)
         self.number_markers = list(dict.fromkeys(markers))
@@ -64,6 +64,9 @@ class Writer(ABC):
                 return Text(self.times.join(self.write(part, PRODUCT) for part in parts), PRODUCT)
             case expression.Named():
                 return self.named(node)
+            case expression.Branch(value, threshold, below, above):
+                test = f"{self.write(value)} <= {self.write(threshold)}"
+                return Text(self.branch(test, self.write(below), self.write(above)))
             case expression.Complete(value, gaps):
                 return Text(self.complete(self.write(expression.Sum(gaps)), value))
         if not math.isfinite(node):
@@ -143,6 +146,9 @@ class Writer(ABC):
 
     @abstractmethod
     def held(self, node: expression.Held) -> Text: ...
+
+    @abstractmethod
+    def branch(self, test: str, below: str, above: str) -> str: ...
 
     @abstractmethod
     def complete(self, gaps: str, value: Node) -> str: ...

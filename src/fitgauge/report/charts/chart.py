@@ -1,12 +1,11 @@
 """What a chart holds, with nothing of how it looks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-from fitgauge.report.charts.axis import Axis
 
 Role: TypeAlias = Literal[
     "train rows",
@@ -28,6 +27,17 @@ Role: TypeAlias = Literal[
     "bars",
     "guide",
 ]
+
+
+class Axis(NamedTuple):
+    """`low` to `high` is the range to keep in view. Dates are days since 1970."""
+
+    label: str
+    low: float
+    high: float
+    scale: Literal["linear", "whole", "log", "date"] = "linear"
+    # Of categories, which stand at 0, 1, 2 and so on.
+    names: Sequence[str] = ()
 
 
 class Layer(NamedTuple):
@@ -58,6 +68,10 @@ class Chart:
     zones: tuple[Zone, ...] = ()
     # One of several that stand side by side.
     is_small: bool = False
+
+
+def named_axis(label: str, names: Sequence[str]) -> Axis:
+    return Axis(label, -0.5, len(names) - 0.5, names=names)
 
 
 def bars(starts: ArrayLike, stops: ArrayLike, places: ArrayLike, label: str = "") -> Layer:

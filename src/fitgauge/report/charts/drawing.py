@@ -2,21 +2,21 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from matplotlib import style
+from matplotlib import style, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.lines import Line2D
 
-from fitgauge.arrays import Floats
-from fitgauge.report.charts.axis import Axis
-from fitgauge.report.charts.chart import Chart, Layer, Role, Zone
-from fitgauge.report.shortening import shortened, text_width
+from fitgauge.report.charts.chart import Chart, Layer, Role
+from fitgauge.report.charts.ticks import places_for, ticks_for
+from fitgauge.report.shortening import shortened
 
 # From Okabe and Ito's palette. No two layers of a chart differ by colour alone.
 _BLUE, _RED, _GREEN, _ORANGE, _PINK = "#0072b2", "#d55e00", "#007a5a", "#c98500", "#b5508c"
@@ -42,16 +42,20 @@ _LOOKS: dict[Role, dict[str, Any]] = {
     "bars": {"color": _BLUE, "alpha": 0.3, "lw": 6, "solid_capstyle": "butt"},
     "guide": {"color": _MUTED, "lw": 1, "ls": (0, (4, 3))},
 }
-_ZONE_COLOURS = {"underfit": _ORANGE, "overfit": _PINK}
+_ZONES: dict[str, tuple[str, str, Any]] = {
+    "underfit": (_ORANGE, "← underfit", "left"),
+    "overfit": (_PINK, "overfit →", "right"),
+}
 
 # Matplotlib brings this one with it.
 TYPEFACE = "DejaVu Sans"
 # In points. A figure is as narrow as a phone, so that its text is never shrunk there.
 _FONT = 11
-_SIZE, _SMALL_SIZE = (360, 205), (300, 130)
-_LINE = 16
+_SIZE, _SMALL_SIZE = (360, 270), (300, 195)
 _SETTINGS = {
     "font.size": _FONT,
+    "font.family": TYPEFACE,
+    "figure.dpi": 72,
     "text.parse_math": False,
     "text.color": _INK,
     "axes.edgecolor": _GREY,
@@ -60,6 +64,14 @@ _SETTINGS = {
     "axes.spines.right": False,
     "axes.spines.left": False,
     "axes.axisbelow": True,
+    "axes.titlecolor": _MUTED,
+    "axes.titlepad": 10,
+    "axes.titlesize": _FONT,
+    "axes.formatter.limits": (-3, 6),
+    "legend.frameon": False,
+    "legend.borderaxespad": 0,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 0.9,
     "grid.color": _RULE,
     "xtick.color": _GREY,
     "xtick.labelcolor": _MUTED,
@@ -71,104 +83,84 @@ _LOCK = threading.RLock()
 
 
 @contextmanager
-def own_style(fonts: Sequence[str] = (TYPEFACE,)) -> Iterator[None]:
+def own_style(settings: dict[str, Any]) -> Iterator[None]:
     """Matplotlib's settings are global, so the caller's are set aside and then put back."""
-    with _LOCK, style.context(["default", _SETTINGS, {"font.family": list(fonts)}]):
+    with _LOCK, style.context(["default", _SETTINGS, settings]), warnings.catch_warnings():
+        # A page's text is only measured here. The browser draws it.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 
 
-def draw(chart: Chart, spell: Callable[[str], str] = str, dpi: float = 72) -> Figure:
-    """Call within `own_style`. `spell` replaces any characters that cannot be drawn.
-
-    The margins are worked out here: a layout engine would take longer than all the rest.
-    """
-    width, plot_height = _SMALL_SIZE if chart.is_small else _SIZE
-    y_ticks = {at: spell(shortened(text, 10)) for at, text in chart.y.ticks.items()}
-    left = 8 + _FONT * max([1.5, *map(text_width, y_ticks.values())])
-    plot_width, ems = width - left - 10, width / _FONT - 1
-    x_ticks = _spaced(chart.x, left, plot_width, width)
-
-    figure = Figure(dpi=dpi)
-    axes = figure.add_axes((0, 0, 1, 1))
-    for axis, target, ticks in ((chart.x, axes.xaxis, x_ticks), (chart.y, axes.yaxis, y_ticks)):
-        if axis.is_log:
-            axes.set(**{f"{target.axis_name}scale": "log"})
-        target.set_ticks(list(ticks), [spell(text) for text in ticks.values()], parse_math=False)
-        target.set_ticks([], minor=True)
-    axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
-    axes.grid(axis="x" if chart.y.is_named else "y")
+def draw(chart: Chart, spell: Callable[[str], str] = str) -> Figure:
+    """Call within `own_style`. `spell` replaces any characters that cannot be drawn."""
+    width, height = _SMALL_SIZE if chart.is_small else _SIZE
+    figure = Figure((width / 72, height / 72))
+    axes = figure.add_subplot()
+    _set_scales(axes, chart, spell)
+    axes.grid(axis="x" if chart.y.names else "y")
     for zone in chart.zones:
-        _shade(axes, zone)
-    off_scale = [_plot(axes, chart, layer, spell) for layer in chart.layers]
-
-    handles, labels = axes.get_legend_handles_labels()
+        colour, title, side = _ZONES[zone.name]
+        axes.axvspan(zone.start, zone.stop, color=colour, alpha=0.13, lw=0)
+        axes.set_title(title, loc=side)
+    off_scale = [_plot(axes, layer, spell(layer.label)) for layer in chart.layers]
     if any(off_scale):
-        handles.append(Line2D([], [], color=_MUTED, ls="", marker="^"))
-        labels.append("off the scale")
-    widths = [text_width(label) + 3 for label in labels]
-    columns = next((n for n in (4, 3, 2) if n == len(labels) and sum(widths) <= ems), 2)
-    bottom = 2.5 * _LINE + (_LINE * math.ceil(len(labels) / columns) + 6) * bool(labels)
-    height = bottom + plot_height + 1.6 * _LINE
-    plot_height -= _LINE * bool(chart.zones)
-    figure.set_size_inches(width / 72, height / 72)
-    axes.set_position((left / width, bottom / height, plot_width / width, plot_height / height))
+        axes.add_line(Line2D([], [], color=_MUTED, ls="", marker="^", label="off the scale"))
 
+    x_label, y_label = (a.label + ", log scale" * (a.scale == "log") for a in (chart.x, chart.y))
+    # What the ticks have in common, such as the year, is written under them and needs a line.
+    has_offset = axes.get_xticklabels() and axes.xaxis.get_major_formatter().get_offset()
+    axes.set_xlabel(spell(shortened(x_label, width / _FONT - 12)), labelpad=17 if has_offset else 4)
     # The upright axis is named in level text above it, which is easier to read and takes no width.
-    axes.set_ylabel(spell(shortened(chart.y.label, ems)), rotation=0, ha="left", va="top")
-    axes.yaxis.set_label_coords(2 / width, 1 - 3 / height, figure.transFigure)
-    axes.set_xlabel(spell(shortened(chart.x.label, plot_width / _FONT)))
-    axes.xaxis.set_label_coords(0.5, -1.45 * _LINE / plot_height)
-    if labels:
-        spacing = {"handlelength": 1.7, "handletextpad": 0.4, "columnspacing": 0.9}
-        legend = figure.legend(
-            handles,
-            labels,
-            loc="lower center",
-            ncols=columns,
-            frameon=False,
-            borderaxespad=0,
-            labelspacing=0.4,
-            **spacing,
-        )
-        for key in legend.get_lines():
-            if key.get_linestyle() == "None":
-                key.set(markersize=np.clip(key.get_markersize(), 5.5, 9), alpha=1)
+    y_label = spell(shortened(y_label, width / _FONT - 1))
+    figure.suptitle(y_label, x=0.005, y=0.99, ha="left", size=_FONT)
+    # The legend adds to the height, so that charts side by side stay level.
+    extra = _add_legend(figure)
+    figure.set_figheight((height + extra) / 72)
+    # One pass, now. An engine left on the figure would draw it all twice.
+    TightLayoutEngine(pad=0.4, rect=(0, extra / (height + extra), 0.99, 1)).execute(figure)
     return figure
 
 
-def _spaced(axis: Axis, left: float, plot_width: float, width: float) -> dict[float, str]:
-    """Every tick, or every second or third and so on, until the labels clear one another."""
-    scale = math.log if axis.is_log else float
-    low, high, boxes = scale(axis.low), scale(axis.high), []
-    for at, text in axis.ticks.items():
-        label, middle = shortened(text, 11), left + plot_width * (scale(at) - low) / (high - low)
-        half = _FONT * text_width(label) / 2
-        if half <= middle <= width - half:
-            boxes.append((at, label, middle - half, middle + half))
-    for step in range(1, len(boxes) + 1):
-        if all(a[3] + 6 <= b[2] for a, b in pairwise(boxes[::step])):
-            return {at: label for at, label, *_ in boxes[::step]}
-    return {}
+def _set_scales(axes: Axes, chart: Chart, spell: Callable[[str], str]) -> None:
+    """Fixes the view on the axes' ranges, whatever is plotted later."""
+    axes.update_datalim([(chart.x.low, chart.y.low), (chart.x.high, chart.y.high)])
+    axes.margins(*(0 if axis.names else 0.05 for axis in (chart.x, chart.y)))
+    for axis, target in ((chart.x, axes.xaxis), (chart.y, axes.yaxis)):
+        name = target.axis_name
+        if axis.scale == "log":
+            axes.set(**{f"{name}scale": "log"})
+        axes.autoscale_view()
+        if axis.names:
+            names = [spell(shortened(text, 10)) for text in axis.names]
+            places = places_for(names) if name == "x" else range(len(names))
+            target.set_ticks(places, [names[place] for place in places], parse_math=False)
+        else:
+            # Names down the side leave less width for numbers.
+            steps = 4 if chart.y.names else 7
+            locator, formatter = ticks_for(axis, *target.get_view_interval(), steps)
+            target.set(major_locator=locator, major_formatter=formatter)
+        target.set_minor_locator(ticker.NullLocator())
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
 
 
-def _shade(axes: Axes, zone: Zone) -> None:
-    axes.axvspan(zone.start, zone.stop, color=_ZONE_COLOURS[zone.name], alpha=0.13, lw=0)
-    is_left = zone.name == "underfit"
-    axes.text(
-        float(not is_left),
-        1.045,
-        "← underfit" if is_left else "overfit →",
-        color=_MUTED,
-        ha="left" if is_left else "right",
-        transform=axes.transAxes,
-    )
+def _add_legend(figure: Figure) -> float:
+    """Returns its height in points."""
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    if not labels:
+        return 0
+    columns = len(labels) if sum(len(label) + 5 for label in labels) <= 50 else 2
+    legend = figure.legend(handles, labels, loc="lower center", ncols=columns, handlelength=1.7)
+    for key in legend.get_lines():
+        if key.get_linestyle() == "None":
+            key.set(markersize=np.clip(key.get_markersize(), 5.5, 9), alpha=1)
+    return legend.get_window_extent().height * 72 / figure.dpi
 
 
-def _plot(axes: Axes, chart: Chart, layer: Layer, spell: Callable[[str], str]) -> bool:
+def _plot(axes: Axes, layer: Layer, label: str) -> bool:
     """Points beyond the axes are shown as arrowheads at the edge. Returns whether there are any."""
-    look, label = _LOOKS[layer.role], spell(layer.label)
+    look, (low, high) = _LOOKS[layer.role], axes.get_ylim()
     x, y = np.asarray(layer.x, dtype=float), np.asarray(layer.y, dtype=float)
-    edge_x, edge_y = np.clip(x, chart.x.low, chart.x.high), np.clip(y, chart.y.low, chart.y.high)
+    edge_x, edge_y = np.clip(x, *axes.get_xlim()), np.clip(y, low, high)
     if layer.role.endswith("band"):
         axes.fill(x, edge_y, label=label, **look)
         return False
@@ -178,15 +170,11 @@ def _plot(axes: Axes, chart: Chart, layer: Layer, spell: Callable[[str], str]) -
     if look.get("ls") == "" and len(x) > 300:
         # A crowd is paler, so that lines show through it.
         look = look | {"ms": 0.75 * look["ms"], "alpha": look["alpha"] * math.sqrt(300 / len(x))}
-    axes.plot(x, _within_reach(y, chart.y), label=label, **look)
+    # A line to infinity still leaves the chart in that direction.
+    reach = 1e3 * (high - low)
+    axes.plot(x, np.clip(y, low - reach, high + reach), label=label, **look)
     sides = {"^": y > edge_y, "v": y < edge_y, ">": x > edge_x, "<": x < edge_x}
     beyond = {arrow: rows for arrow, rows in sides.items() if "marker" in look and rows.any()}
     for arrow, rows in beyond.items():
         axes.plot(edge_x[rows], edge_y[rows], arrow, color=look["color"], mew=0, clip_on=False)
     return bool(beyond)
-
-
-def _within_reach(values: Floats, axis: Axis) -> Floats:
-    """A line to infinity, or to zero on a log scale, still leaves the chart in that direction."""
-    reach = 1e3 * (axis.high - axis.low)
-    return np.clip(values, axis.low / 1e3 if axis.is_log else axis.low - reach, axis.high + reach)

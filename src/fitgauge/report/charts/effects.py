@@ -8,8 +8,7 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.metrics import root_mean_square, standard_deviation
 from fitgauge.model.model import Model
-from fitgauge.report.charts.axis import named_axis, number_axis
-from fitgauge.report.charts.chart import Chart, Layer, bars
+from fitgauge.report.charts.chart import Axis, Chart, Layer, bars, named_axis
 from fitgauge.report.charts.columns import (
     SURE,
     column_axis,
@@ -66,7 +65,7 @@ def effect_charts(model: object, sample: RowSample, target: str) -> Iterator[Cha
     # One scale for all, so that their sizes can be compared by eye.
     heights = np.concatenate([v for e in effects for v in (e.y, e.actual) if v is not None])
     label = "Change in prediction" if isinstance(model, Model) else f"Average {noun(target)}"
-    scale = number_axis(label, heights.min(), heights.max())
+    scale = Axis(label, heights.min(), heights.max())
     for effect in effects:
         column, x, y, actual = effect.column, effect.x, effect.y, effect.actual
         name = "" if actual is None else "predicted"

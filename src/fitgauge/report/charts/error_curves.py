@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from fitgauge.arrays import Floats
-from fitgauge.formatting import show_share, show_value
-from fitgauge.report.charts.axis import Axis, log_axis, named_axis, number_axis
-from fitgauge.report.charts.chart import Chart, Layer, Zone
+from fitgauge.formatting import show_share
+from fitgauge.report.charts.chart import Axis, Chart, Layer, Zone, named_axis
 from fitgauge.report.charts.columns import show_amount
-from fitgauge.report.complexity import ComplexityCurve, DegreeCurve
 from fitgauge.report.results import Remedy
 from fitgauge.report.shortening import shortened
+from fitgauge.validation.complexity import ComplexityCurve
 from fitgauge.validation.learning import LearningCurve
-from fitgauge.verdict.rules import SLIGHT_GAIN
+from fitgauge.validation.thresholds import SLIGHT_GAIN
 
 _LABEL = "Error (MSE)"
 # Past this ratio of largest to smallest, a plain scale hides the differences that matter.
@@ -30,18 +28,15 @@ def complexity_chart(curve: ComplexityCurve, remedy: Remedy | None) -> Iterator[
     if not len(scored) or len(errors) < 2:
         return
     places, best = np.arange(len(errors)), int(scored[errors[scored].argmin()])
-    if isinstance(curve, DegreeCurve):
-        x = replace(number_axis("Degree", 0, places[-1], True), low=-0.5, high=places[-1] + 0.5)
-    else:
-        x = named_axis(f"{curve.parameter}, simplest first", list(map(show_value, curve.values)))
+    x = named_axis(f"{curve.heading}, simplest first", curve.labels)
     # The simplest model sets the scale; one that is wildly worse is shown at the edge.
     y = _error_axis(curve.train_mse, errors, 10 * errors[scored[0]], curve.rounding_mse)
     marks = [
         Layer(
             "remedy mark" if mark == "remedy" else "model mark",
             [place],
-            [min(np.nan_to_num(errors[place], nan=y.high), y.high)],
-            f"{mark}: {shortened(show_value(curve.values[place]), 7)}",
+            [np.nan_to_num(errors[place], nan=np.inf)],
+            f"{mark}: {shortened(curve.labels[place], 7)}",
         )
         for place, mark in curve.marks.items()
     ]
@@ -77,7 +72,7 @@ def learning_chart(curve: LearningCurve) -> Iterator[Chart]:
         name="learning_curve",
         title="Would more rows help?",
         reading=f"{reading}; it ends {_beside_training(unseen, train)}.",
-        x=(log_axis if most > _LOG_RATIO * first else number_axis)("Training rows", first, most),
+        x=Axis("Training rows", first, most, "log" if most > _LOG_RATIO * first else "whole"),
         y=_error_axis(curve.train_mse, np.array(curve.validation_mse), 100 * unseen, 0),
         layers=_lines(curve.rows, curve.train_mse, curve.validation_mse),
     )
@@ -107,8 +102,8 @@ def _error_axis(train: Sequence[float], unseen: Floats, ceiling: float, rounding
     errors, least = errors[errors <= ceiling], float(np.nanmin(unseen))
     high = float(errors.max())
     if least <= 0 or high <= _LOG_RATIO * least:
-        return number_axis(_LABEL, 0, high)
-    return log_axis(_LABEL, float(errors[errors >= least / 100].min()), high)
+        return Axis(_LABEL, 0, high)
+    return Axis(_LABEL, float(errors[errors >= least / 100].min()), high, "log")
 
 
 def _zones(curve: ComplexityCurve, errors: Floats, best: int) -> tuple[Zone, ...]:
@@ -127,8 +122,7 @@ def _complexity_reading(
     curve: ComplexityCurve, errors: Floats, best: int, zones: tuple[Zone, ...], is_beyond: bool
 ) -> str:
     def name(place: int) -> str:
-        joint = " " if isinstance(curve, DegreeCurve) else "="
-        return shortened(f"{curve.parameter}{joint}{show_value(curve.values[place])}", 40)
+        return shortened(curve.name(place), 40)
 
     own, mark = next(((p, m) for p, m in curve.marks.items() if m != "remedy"), (best, ""))
     reading = f"Error on unseen rows is lowest at {name(best)}"
@@ -138,13 +132,7 @@ def _complexity_reading(
         whose = f"{'the chosen' if mark == 'chosen' else 'your'} {name(own)}"
         if not math.isfinite(errors[own]):
             return f"{reading}; {whose} could not be validated."
-        reading += f"; {whose} has {_excess(errors[own], errors[best])}"
-        is_unsteady = isinstance(curve, DegreeCurve) and curve.steady is not curve
-        return (
-            reading
-            + ", owing to one fold's far-out rows" * (is_unsteady and mark == "chosen")
-            + "."
-        )
+        return f"{reading}; {whose} has {_excess(errors[own], errors[best])}."
     sides = {
         (): "no other value tried is clearly worse",
         ("underfit",): "simpler models miss part of the pattern, and none tried clearly overfits",

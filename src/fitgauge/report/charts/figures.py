@@ -8,19 +8,17 @@ from matplotlib.font_manager import FontProperties, findfont, fontManager, get_f
 from fitgauge.errors import printable
 from fitgauge.report.charts.drawing import TYPEFACE, draw, own_style
 from fitgauge.report.charts.gallery import charts_of
-from fitgauge.report.results import Report
-
-_DPI = 150
+from fitgauge.report.results import Results
 
 
-def figures_of(report: Report) -> dict[str, Figure]:
+def figures_of(report: Results) -> dict[str, Figure]:
     charts = charts_of(report)
     axes = [axis for chart in charts for axis in (chart.x, chart.y)]
-    texts = [text for axis in axes for text in (axis.label, *axis.ticks.values())]
+    texts = [text for axis in axes for text in (axis.label, *axis.names)]
     fonts, missing = _fonts_for(set(map(ord, printable("".join(texts)))))
     stand_ins = dict.fromkeys(missing, "□")
-    with own_style(fonts):
-        return {c.name: draw(c, lambda text: text.translate(stand_ins), _DPI) for c in charts}
+    with own_style({"font.family": fonts, "figure.dpi": 150}):
+        return {c.name: draw(c, lambda text: text.translate(stand_ins)) for c in charts}
 
 
 def _fonts_for(characters: set[int]) -> tuple[list[str], set[int]]:

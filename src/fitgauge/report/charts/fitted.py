@@ -8,9 +8,9 @@ import numpy as np
 from fitgauge.arrays import Floats
 from fitgauge.errors import FitgaugeError, counted
 from fitgauge.model.model import Model
-from fitgauge.report.charts.axis import bulk, named_axis, number_axis
-from fitgauge.report.charts.chart import Chart, Layer, Role, bars
+from fitgauge.report.charts.chart import Axis, Chart, Layer, Role, bars, named_axis
 from fitgauge.report.charts.columns import (
+    bulk,
     column_axis,
     commonest,
     group_means,
@@ -19,7 +19,7 @@ from fitgauge.report.charts.columns import (
 )
 from fitgauge.report.charts.effects import Effect, course
 from fitgauge.report.charts.residuals import is_perfect, samples
-from fitgauge.report.results import Report
+from fitgauge.report.results import Results
 from fitgauge.report.sample import RowSample
 from fitgauge.tables.categories import category_key
 from fitgauge.tables.column import Column
@@ -30,15 +30,17 @@ _STEPS = 240
 _MOST_CATEGORIES = 12
 
 
-def fit_chart(report: Report, train: RowSample) -> Iterator[Chart]:
+def fit_chart(report: Results, train: RowSample) -> Iterator[Chart]:
     [column] = train.features
     if len(column.present()):
         sides = {role: side for role, side in samples(report).items() if len(side.features) == 1}
+        if report.nested:  # The same rows again.
+            sides.pop("test rows", None)
         yield (_by_category if column.kind == "category" else _along)(report, train, sides)
 
 
-def _along(report: Report, train: RowSample, sides: dict[Role, RowSample]) -> Chart:
-    [column], model = train.features, report.model
+def _along(report: Results, train: RowSample, sides: dict[Role, RowSample]) -> Chart:
+    [column], model = train.features, report.tested
     low, high = bulk(*(side.features[0].values for side in sides.values()))
     layers = [points(role, side.features[0].values, side.actual) for role, side in sides.items()]
     heights = [*bulk(*(side.actual for side in sides.values()))]
@@ -53,16 +55,17 @@ def _along(report: Report, train: RowSample, sides: dict[Role, RowSample]) -> Ch
             kind: Role = "band" if best is model else "remedy band"
             label = _BAND if best is model else f"remedy's {_LEVEL:.0%} band"
             layers.insert(0, Layer(kind, [*x, *x[::-1]], [*band[0], *band[1][::-1]], label))
-            coverage = _coverage(best, sides, "band" if best is model else "remedy's band")
+            # A remedy has seen the test rows by now.
+            coverage = _coverage(model, sides, "band") if best is model else ""
             # Room for the band, but not for any flare at its ends.
             room = (heights[1] - heights[0]) / 4
             heights += np.clip(band.ravel(), heights[0] - room, heights[1] + room).tolist()
         layers += [
-            Layer(role, x, other.predict_rows([grid]), f"{role}: degree {other.degree}")
+            Layer(role, x, other.predict_rows([grid]), f"{role}: {other.predictor.name}")
             for role, other in others.items()
         ]
         whose = "chosen" if report.chosen else "yours"
-        layers.append(Layer("model", x, y, f"{whose}: degree {model.degree}"))
+        layers.append(Layer("model", x, y, f"{whose}: {model.predictor.name}"))
     else:
         # Someone else's model is known only by what it predicted for these rows.
         known = ~np.isnan(column.values)
@@ -74,13 +77,13 @@ def _along(report: Report, train: RowSample, sides: dict[Role, RowSample]) -> Ch
         title="The data and the model",
         reading=f"{course(Effect(column, x, y))}{coverage}.",
         x=column_axis(column, low, high),
-        y=number_axis(report.target, np.nanmin(heights), np.nanmax(heights)),
+        y=Axis(report.target, np.nanmin(heights), np.nanmax(heights)),
         layers=tuple(layers),
     )
 
 
-def _by_category(report: Report, train: RowSample, sides: dict[Role, RowSample]) -> Chart:
-    [column], model = train.features, report.model
+def _by_category(report: Results, train: RowSample, sides: dict[Role, RowSample]) -> Chart:
+    [column], model = train.features, report.tested
     codes, band = commonest(column, _MOST_CATEGORIES), None
     if isinstance(model, Model):
         predicted = model.predict_rows([replace(column, values=codes.astype(float))])
@@ -107,19 +110,19 @@ def _by_category(report: Report, train: RowSample, sides: dict[Role, RowSample])
         name="fit",
         title="The data and the model",
         reading=f"{course(effect)}{_coverage(model, sides, 'band')}.",
-        x=number_axis(report.target, *heights),
+        x=Axis(report.target, *heights),
         y=named_axis(column.name, names),
         layers=(*layers, Layer("model points", predicted, places, "prediction")),
     )
 
 
-def _others(report: Report, model: Model) -> dict[Role, Model]:
+def _others(report: Results, model: Model) -> dict[Role, Model]:
     """The curves to compare with. A model that has a remedy is itself one of the wrong ones."""
     roles: tuple[Role, Role] = ("too simple", "too complex")
     others = dict(zip(roles, report.contrasts, strict=False))
     if report.remedy and isinstance(better := report.remedy.model, Model):
-        others.pop("too simple" if model.degree < better.degree else "too complex", None)
-        others = {role: m for role, m in others.items() if m and m.degree != better.degree}
+        others.pop("too simple" if report.verdict.kind == "underfit" else "too complex", None)
+        others = {r: m for r, m in others.items() if m and m.description != better.description}
         others["remedy"] = better
     return {role: other for role, other in others.items() if other}
 

@@ -5,17 +5,17 @@ from fitgauge.report.charts.effects import effect_charts
 from fitgauge.report.charts.error_curves import complexity_chart, learning_chart
 from fitgauge.report.charts.fitted import fit_chart
 from fitgauge.report.charts.residuals import residual_charts
-from fitgauge.report.results import Report
+from fitgauge.report.results import Results
 from fitgauge.runtime.threads import numerics
 
 
 @numerics
-def charts_of(report: Report) -> list[Chart]:
+def charts_of(report: Results) -> list[Chart]:
     charts = list(complexity_chart(report.curve, report.remedy)) if report.curve else []
     train = report.train_sample
     if train and len(train.features) == 1:
         charts += fit_chart(report, train)
     elif train and train.features:
-        charts += effect_charts(report.model, train, report.target)
+        charts += effect_charts(report.tested, train, report.target)
     charts += residual_charts(report)
     return charts + list(learning_chart(report.learning_curve) if report.learning_curve else ())

@@ -2,25 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import counted
 from fitgauge.formatting import show_share
-from fitgauge.metrics import root_mean_square, rounding_mse
-from fitgauge.report.charts.axis import bulk, number_axis
-from fitgauge.report.charts.chart import Chart, Layer, Role
+from fitgauge.metrics import root_mean_square, rounding_mse, standard_deviation
+from fitgauge.report.charts.chart import Axis, Chart, Layer, Role
 from fitgauge.report.charts.columns import (
     SURE,
+    bulk,
     group_means,
     groups_along,
     noun,
     points,
     show_amount,
 )
-from fitgauge.report.results import Report
+from fitgauge.report.results import Results
 from fitgauge.report.sample import RowSample
 
 # Fewer rows than this, in each of three groups, show no pattern that chance would not.
@@ -28,7 +27,7 @@ _GROUP_ROWS = 10
 _MOST_GROUPS = 8
 
 
-def samples(report: Report) -> dict[Role, RowSample]:
+def samples(report: Results) -> dict[Role, RowSample]:
     found: dict[Role, RowSample | None] = {
         "train rows": report.train_sample,
         "test rows": report.test_sample,
@@ -37,12 +36,16 @@ def samples(report: Report) -> dict[Role, RowSample]:
 
 
 def is_perfect(sample: RowSample) -> bool:
-    return root_mean_square(sample.actual - sample.predicted) ** 2 <= rounding_mse(sample.actual)
+    return root_mean_square(sample.actual - sample.predicted) ** 2 <= rounding_mse(
+        standard_deviation(sample.actual), float(sample.actual.mean())
+    )
 
 
-def residual_charts(report: Report) -> Iterator[Chart]:
+def residual_charts(report: Results) -> Iterator[Chart]:
     if not (sides := samples(report)):
         return
+    if report.nested:  # Each row is drawn once, as predicted while it was held out.
+        sides.pop("train rows")
     actual = np.concatenate([side.actual for side in sides.values()])
     predicted = np.concatenate([side.predicted for side in sides.values()])
     is_exact = all(map(is_perfect, sides.values()))
@@ -54,19 +57,19 @@ def residual_charts(report: Report) -> Iterator[Chart]:
     # Wild predictions stay at the edge, so that the sane ones can still be read.
     room = high - low or math.inf
     least, most = np.clip(bulk(predicted), low - room / 2, high + room / 2)
-    both = number_axis(f"Actual {noun(report.target)}", min(low, least), max(high, most))
+    both = Axis(f"Actual {noun(report.target)}", min(low, least), max(high, most))
     diagonal = Layer("guide", [both.low, both.high], [both.low, both.high], "perfect")
     yield Chart(
         name="predicted",
         title="Predicted against actual",
         reading=exact if is_exact else _closeness(report, sides),
         x=both,
-        y=replace(both, label="Predicted"),
+        y=both._replace(label="Predicted"),
         layers=(*(points(role, s.actual, s.predicted) for role, s in sides.items()), diagonal),
     )
 
     rows, judged, errors = _telling_rows(sides)
-    x = number_axis(
+    x = Axis(
         f"Predicted {noun(report.target)}", *((least, most) if least < most else bulk(predicted))
     )
     reach = max(abs(end) for s in sides.values() for end in bulk(s.actual - s.predicted))
@@ -93,12 +96,12 @@ def residual_charts(report: Report) -> Iterator[Chart]:
         title="What the model missed",
         reading=exact if is_exact else reading,
         x=x,
-        y=number_axis("Residual: actual − predicted", -reach, reach),
+        y=Axis("Residual: actual − predicted", -reach, reach),
         layers=tuple(layers),
     )
 
 
-def _closeness(report: Report, sides: dict[Role, RowSample]) -> str:
+def _closeness(report: Results, sides: dict[Role, RowSample]) -> str:
     is_test = "test rows" in sides
     sample = sides["test rows" if is_test else "train rows"]
     total = (report.test if is_test and report.test else report.train).rows

@@ -13,6 +13,8 @@ from fitgauge.tables.joining import identities
 
 def overlap_notes(train: Dataset, test: Dataset) -> list[Note]:
     """The user chose this split, so it stands; but the report says where it flatters."""
+    if not train.features or [c.kind for c in train.features] != [c.kind for c in test.features]:
+        return []
     notes = []
     pairs = zip((*train.features, train.target), (*test.features, test.target), strict=True)
     originals = find_originals([_joined(own, other) for own, other in pairs])

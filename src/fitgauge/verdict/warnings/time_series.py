@@ -1,7 +1,7 @@
 """Noticing that shuffled rows are a time series, whose neighbours make a test too easy."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from fitgauge.data.dataset import Dataset
 from fitgauge.data.splits.split import Split
 from fitgauge.errors import NO_SHUFFLE, option, quoted
 from fitgauge.formatting import show_error, show_r2
-from fitgauge.metrics import Scores, correlation
-from fitgauge.model.model import Model
+from fitgauge.metrics import Scores, correlation, standard_deviation
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
 
@@ -22,7 +21,7 @@ _WITHOUT_CLOCK = 0.7
 _WITH_COUNTER = 0.4
 
 
-def find_clock(dataset: Dataset, model: Model) -> Column | None:
+def find_clock(dataset: Dataset, predict: Callable[[Dataset], Floats]) -> Column | None:
     """The column along which the target moves smoothly. It is nameless if the row order is."""
     y = dataset.target.values
     for clock in dataset.clocks:
@@ -49,8 +48,8 @@ def find_clock(dataset: Dataset, model: Model) -> Column | None:
     if not all(map(max, counters, coarse)):
         return None
     rows = np.arange(0, len(y) - 1, -(-len(y) // _SAMPLE_PAIRS))
-    errors = [y[r] - model.predict_rows(dataset.features, r) for r in (rows, rows + 1)]
-    beyond_rounding = np.abs(errors[0]).mean() > 1e-9 * model.solution.spread
+    errors = [y[r] - predict(dataset.take(r)) for r in (rows, rows + 1)]
+    beyond_rounding = np.abs(errors[0]).mean() > 1e-9 * standard_deviation(y)
     needed = _WITH_COUNTER if any(counters) else _WITHOUT_CLOCK
     if beyond_rounding and correlation(*errors) > max(needed, 4 / math.sqrt(len(rows))):
         return Column("", "number", np.arange(len(y), dtype=np.float64))
@@ -66,7 +65,7 @@ def time_series_note(clock: Column, forward: Scores) -> Note:
     return Note(
         "time_series",
         f"{opening}, so the shuffled scores are for filling gaps, not for forecasting. Trained on "
-        f"earlier rows, this degree has a forward R² of {show_r2(forward.r2)} (RMSE "
+        f"earlier rows, this model has a forward R² of {show_r2(forward.r2)} (RMSE "
         f"{show_error(forward.rmse)}) on the last {forward.rows:,}. To forecast, use {way_out}.",
     )
 

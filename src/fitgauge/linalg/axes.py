@@ -58,7 +58,7 @@ class Axes:
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class AxesFit:
     """What a sample shows of each input."""
 
     axes: Axes
@@ -73,18 +73,20 @@ def learn_axes(
     y: Floats | None = None,
     ends: Floats | None = None,
     unguarded: Flags | None = None,
-) -> Spread:
+    like: Axes | None = None,
+) -> AxesFit:
     """From a sample. `ends` has the lowest and highest inputs of all the rows, if there are more.
 
     Outliers do not stretch the range, unless `y` shows them to be real by lying far out too.
-    An `unguarded` input is neither logged nor held.
+    An `unguarded` input is neither logged nor held. With `like`, the same inputs are logged.
     """
     ordered = np.sort(x, axis=1)
     distinct = 1 + np.count_nonzero(np.diff(ordered, axis=1), axis=1)
     if ends is not None:
         ordered[:, 0], ordered[:, -1] = ends
     free = np.zeros(len(x), dtype=bool) if unguarded is None else unguarded
-    origin = _origins(ordered, (distinct > 3) & ~free)
+    logged = None if like is None else like.logged
+    origin = _origins(ordered, (distinct > 3) & ~free, logged)
     zeros, ones = np.zeros(len(x)), np.ones(len(x))
     t = Axes(ordered[:, 0], ordered[:, -1], origin, zeros, ones).straight(ordered)
 
@@ -116,7 +118,7 @@ def learn_axes(
         centre=np.where(indicators, 0.0, centre),
         scale=np.where(indicators, 1.0, scale),
     )
-    return Spread(axes, distinct, (~np.isnan(origin) | has_outliers) & ~indicators)
+    return AxesFit(axes, distinct, (~np.isnan(origin) | has_outliers) & ~indicators)
 
 
 def _are_unusual(own: Floats, others: Floats) -> bool:
@@ -133,13 +135,14 @@ def skewness(values: Floats) -> Floats:
     return np.nan_to_num(skews)
 
 
-def _origins(ordered: Floats, eligible: Flags) -> Floats:
+def _origins(ordered: Floats, eligible: Flags, logged: Integers | None) -> Floats:
     """For each skewed input, the furthest origin whose logarithm about evens it out."""
     rows = ordered.shape[1]
     inner = ordered[:, np.linspace(0, rows - 1, min(rows, _QUANTILES)).round().astype(int)[1:-1]]
     skews = skewness(inner)
     # Few rows are skewed by chance.
     skewed = np.flatnonzero(eligible & (np.abs(skews) > max(_SKEWED, 7 / rows**0.5)))
+    skewed = skewed if logged is None else logged[skews[logged] != 0]
     origin = np.full(len(ordered), np.nan)
     if len(skewed):
         signs = np.sign(skews[skewed])

@@ -8,12 +8,12 @@ import numpy as np
 
 from fitgauge.arrays import Flags, Floats
 from fitgauge.errors import FitgaugeError
-from fitgauge.families.flexible.axes import learn_axes, skewness
 from fitgauge.families.flexible.chebyshev import FlexibleBasis
-from fitgauge.families.flexible.family import FlexibleSolution
 from fitgauge.families.flexible.target import TargetScale
-from fitgauge.linalg.solution import Solution
-from fitgauge.metrics import root_mean_square
+from fitgauge.linalg.axes import learn_axes, skewness
+from fitgauge.linalg.rows import Batch
+from fitgauge.metrics import root_mean_square, standard_deviation
+from fitgauge.predictor.interface import Predictor
 
 # With fewer held-out errors, their own quantiles are less sure than the normal distribution's.
 _FEWEST_ERRORS = 40
@@ -50,17 +50,16 @@ class Calibration:
 
 
 def calibrate(
-    solution: Solution | FlexibleSolution, x: Floats, y: Floats, held_out: Floats, indicators: Flags
+    predictor: Predictor, rows: Batch, held_out: Floats, indicators: Flags
 ) -> Calibration | None:
     """None where the classical intervals hold, or the rows are too few to do better."""
-    if np.count_nonzero(known := ~np.isnan(held_out)) < len(y):
-        x, y, held_out = x[:, known], y[known], held_out[known]
-    is_plain = isinstance(solution, Solution)
+    x, y, is_plain = rows.x, rows.y, predictor.is_least_squares
     if len(y) < (_FEWEST_ERRORS if is_plain else 3):
         return None
-    errors = (y - held_out) / _widening(solution, x)
+    variances = 1.0 if rows.weights is None else 1 / rows.weights
+    errors = (y - held_out) / np.sqrt(variances + predictor.leverages(x))
     unit = root_mean_square(errors)
-    if not 0 < unit < math.inf or (is_plain and unit < 1e-7 * solution.spread):
+    if not 0 < unit < math.inf or (is_plain and unit < 1e-7 * standard_deviation(y)):
         return None
     errors /= unit
     inputs = np.vstack([x, held_out])
@@ -73,7 +72,7 @@ def calibrate(
     excess = sizes / sizes.mean() - 1
     unevenness, freedom = (design @ excess) @ (projection @ excess), leverages.sum() - 1
     even = unevenness < _SIZE_VARIANCE * (freedom + 3.5 * math.sqrt(2 * freedom) + 3)
-    if is_plain and even and _look_normal(errors) and unit < 1.2 * _noise(solution):
+    if is_plain and even and _look_normal(errors) and unit < 1.2 * _noise(predictor):
         return None
 
     # A gamma regression of the errors' sizes. Its weights are constant, so one solve serves.
@@ -89,9 +88,9 @@ def calibrate(
 
 
 def reach(
-    solution: Solution | FlexibleSolution, calibration: Calibration | None, level: float
+    predictor: Predictor, calibration: Calibration | None, level: float
 ) -> tuple[float, float]:
-    """How far the interval's ends lie from the prediction, in units of `error_sizes`."""
+    """How far the interval's ends lie from the prediction, in units of an error's size."""
     if isinstance(level, bool) or not isinstance(level, float | np.floating) or not 0 < level < 1:
         raise FitgaugeError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
     tail = (1 - float(level)) / 2
@@ -100,39 +99,18 @@ def reach(
         return min(calibration.quantile(tail), 0), max(calibration.quantile(1 - tail), 0)
     from scipy.special import stdtrit
 
-    if solution.rows <= len(solution.weights):
+    if predictor.rows <= predictor.parameters:
         raise FitgaugeError(
-            f"The model has as many terms as it had rows ({solution.rows:,}), so nothing is known "
+            f"The model has as many terms as it had rows ({predictor.rows:,}), so nothing is known "
             "of its errors. Fit a lower degree, or bring more rows."
         )
-    half = -float(stdtrit(solution.rows - len(solution.weights), tail)) * _noise(solution)
+    half = -float(stdtrit(predictor.rows - predictor.parameters, tail)) * _noise(predictor)
     return -half, half
 
 
-def error_sizes(
-    solution: Solution | FlexibleSolution,
-    calibration: Calibration | None,
-    x: Floats,
-    predicted: Floats,
-) -> Floats:
-    return _widening(solution, x) * (calibration.sizes(x, predicted) if calibration else 1)
-
-
-def _noise(solution: Solution | FlexibleSolution) -> float:
-    return solution.rmse * math.sqrt(solution.rows / max(solution.rows - len(solution.weights), 1))
-
-
-def _widening(solution: Solution | FlexibleSolution, x: Floats) -> Floats:
-    """For the doubt in a plain model's coefficients, which grows away from the training rows."""
-    if isinstance(solution, FlexibleSolution):
-        return np.ones(x.shape[1])
-    factor, leverages = solution.factor, []
-    for first in range(0, x.shape[1], factor.basis.block_rows):
-        design = factor.basis.design(x[:, first : first + factor.basis.block_rows])
-        orthonormal = factor.inverse.T @ design[factor.kept]
-        leverages.append(np.einsum("ij,ij->j", orthonormal, orthonormal))
-    widening: Floats = np.sqrt(1 + np.concatenate(leverages))
-    return widening
+def _noise(predictor: Predictor) -> float:
+    rows = predictor.rows
+    return predictor.rmse * math.sqrt(rows / max(rows - predictor.parameters, 1))
 
 
 def _size_basis(inputs: Floats, indicators: Flags, sizes: Floats) -> FlexibleBasis:

@@ -1,0 +1,55 @@
+"""Scoring a recipe on rows that had no part in choosing or fitting it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fitgauge.data.split_data import for_training
+from fitgauge.data.splits.splitter import split_table
+from fitgauge.families.registry import choose_model
+from fitgauge.metrics import Scores
+from fitgauge.model.building import fit_model, predictor_of
+from fitgauge.tables.column import Column
+from fitgauge.validation.candidate import Candidate
+from fitgauge.validation.scoring import Tested, score
+from fitgauge.validation.training import TrainingSet
+
+_OUTER_FOLDS = 10
+_FORWARD_SHARE = 0.2
+
+
+def is_nested(training: TrainingSet) -> bool:
+    """Whether the table is so small that no rows were kept back, and the user left that to us."""
+    split = training.data.split
+    return training.settings.test_size is None and not len(split.test) and split.folds > 1
+
+
+def nested_test(training: TrainingSet, candidate: Candidate | None) -> Tested | None:
+    """Each row is predicted by a model fitted without it and, given no `candidate`, chosen so."""
+    dataset, split = training.data.dataset, training.data.split
+    predicted = np.empty(len(dataset))
+    for train, held in split.fold_rows(_OUTER_FOLDS):
+        rows = dataset.take(train)
+        try:
+            if candidate:
+                model = fit_model(candidate, training.with_inputs_kept(data=for_training(rows)))
+            else:
+                settings = replace(training.settings, test_size=0, judged=False)
+                inner = TrainingSet(split_table(rows, settings), settings, training.weighting)
+                model = fit_model(choose_model(inner).own, inner)
+            predicted[held] = predictor_of(model)(dataset.take(held))
+        except ValueError:  # The rows that are left cannot support such a model.
+            return None
+    actual = dataset.target.values
+    scores = Scores.of_rows(predicted, actual, dataset.weight_values)
+    return Tested.of(scores, dataset, predicted - actual, split.units)
+
+
+def forward_test(training: TrainingSet, candidate: Candidate, clock: Column) -> Scores | None:
+    """The recipe fitted to the earlier rows by this clock, and scored on the later ones."""
+    timed = training.data.dataset.take(np.flatnonzero(~np.isnan(clock.values)))
+    dataset = replace(timed, order=replace(clock, values=clock.present()), group=None)
+    data = split_table(dataset, replace(training.settings, test_size=_FORWARD_SHARE))
+    earlier = training.with_inputs_kept(data=for_training(dataset.take(np.sort(data.split.train))))
+    later = score(predictor_of(fit_model(candidate, earlier)), data)
+    return later.scores if later else None

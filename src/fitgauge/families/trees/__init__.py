@@ -1,0 +1,1 @@
+"""Boosted trees, alone or averaged with the best shorter model."""

@@ -1,0 +1,108 @@
+"""From a candidate and some rows to a model, with its weights settled and its intervals."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from fitgauge.arrays import Floats, evenly_spread
+from fitgauge.data.dataset import Dataset
+from fitgauge.data.raw_rows import predictions
+from fitgauge.data.weights import with_weights
+from fitgauge.families.registry import choose_model
+from fitgauge.linalg.rows import HELD_OUT_ROWS, Batch
+from fitgauge.metrics import root_mean_square
+from fitgauge.model.calibration import calibrate
+from fitgauge.model.model import Model
+from fitgauge.predictor.interface import Predictor
+from fitgauge.tables.options import ReadOptions
+from fitgauge.validation.candidate import Candidate, SearchResult
+from fitgauge.validation.training import TrainingSet
+
+Fitted = TypeVar("Fitted")
+# Weights that follow the fitted values are found by fitting again until those stop moving.
+_MOST_REWEIGHTINGS, _SETTLED = 60, 1e-11
+
+
+def train(training: TrainingSet) -> tuple[TrainingSet, SearchResult, Model]:
+    """Choose and fit. Weights that follow the predictions start from an unweighted choice."""
+    if training.weighting and training.weighting.follows_predictions:
+        training = weighted_by(fit_model(choose_model(training).own, training), training)
+    search = choose_model(training)
+    return training, search, calibrated(fit_model(search.own, training), search.own, training)
+
+
+def fit_model(candidate: Candidate, training: TrainingSet) -> Any:
+    """A `Model` without calibrated intervals, or someone else's estimator as it is."""
+    model = _fit_once(candidate, training)
+    if not (training.weighting and training.weighting.follows_predictions):
+        return model
+    features, before = training.data.dataset.features, math.inf
+    predicted = model.predict_rows(features)
+    for _ in range(_MOST_REWEIGHTINGS):
+        model, last = _fit_once(candidate, weighted_by(model, training)), predicted
+        change = root_mean_square((predicted := model.predict_rows(features)) - last)
+        if not _SETTLED * root_mean_square(predicted) < change < before:
+            break
+        before = change
+    return model
+
+
+def weighted_by(model: Model, training: TrainingSet) -> TrainingSet:
+    return training.with_inputs_kept(data=training.data.then(weigher(model)))
+
+
+def weigher(model: Model) -> Callable[[Dataset], Dataset]:
+    """Gives rows the weights that the model's rule in y has for its predictions."""
+    rule = model.weighting
+    assert rule
+    return lambda rows: with_weights(rows, rule.of_predictions(model.predict_rows(rows.features)))
+
+
+def _fit_once(candidate: Candidate, training: TrainingSet) -> Any:
+    fitted = candidate.fit(training)
+    if not isinstance(fitted, Predictor):
+        return fitted
+    data, reading, weighting = training.data, training.settings.reading, training.weighting
+    return Model(
+        target=data.dataset.target.name,
+        encoding=training.encoding,
+        predictor=fitted,
+        offered=data.dataset.offered,
+        # Markers and date order carry over to new tables; the layout of one file does not.
+        reading=ReadOptions(missing=reading.missing, date_format=reading.date_format),
+        weighting=weighting and replace(weighting, mean=data.stats.train.mean_weight),
+        sources=training.settings.sources,
+    )
+
+
+def calibrated(model: Fitted, candidate: Candidate, training: TrainingSet) -> Fitted:
+    """With intervals from the candidate's errors on the folds of `training`."""
+    if not isinstance(model, Model) or candidate.validation is None:
+        return model
+    dataset, held_out = training.data.dataset, candidate.held_out
+    kept = evenly_spread(len(held_out.rows), HELD_OUT_ROWS)
+    rows, weights = held_out.rows[kept], None
+    if dataset.weights and model.weighting:
+        weights = dataset.weights.values[rows] / model.weighting.mean
+    x, y = model.encoding.encoder(dataset.features)(rows), dataset.target.values[rows]
+    batch, indicators = Batch(x, y, weights, 0, (0, len(y))), model.encoding.indicators
+    calibration = calibrate(model.predictor, batch, held_out.predicted[kept], indicators)
+    return replace(model, calibration=calibration)
+
+
+def refitted(tested: Model, candidate: Candidate, training: TrainingSet) -> Model:
+    """The same recipe on every row, the test rows too."""
+    if not training.data.stats.test.target.rows:
+        return tested
+    model: Model = fit_model(candidate, training.unsplit)
+    if model.encoding.has_inputs_of(tested.encoding) and not model.weighting:
+        return replace(model, calibration=tested.calibration)
+    return calibrated(model, candidate, training)
+
+
+def predictor_of(model: Any) -> Callable[[Dataset], Floats]:
+    """Our own models read a dataset's columns, and others' the rows as they were given."""
+    if isinstance(model, Model):
+        return lambda dataset: model.predict_rows(dataset.features)
+    return lambda dataset: predictions(model, dataset.X)

@@ -1,0 +1,40 @@
+"""What a model consists of, which is all that its file and its exports are made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from fitgauge.data.encoding import Encoding
+from fitgauge.data.weights import Weighting
+from fitgauge.model.calibration import Calibration
+from fitgauge.predictor.interface import Predictor
+from fitgauge.tables.options import ReadOptions
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ModelState:
+    target: str
+    encoding: Encoding
+    predictor: Predictor
+    # The columns that an array to predict from may have, some of them perhaps set aside.
+    offered: tuple[str, ...]
+    reading: ReadOptions
+    weighting: Weighting | None = None
+    # None where the classical intervals hold.
+    calibration: Calibration | None = None
+
+    @property
+    def family(self) -> str:
+        return self.predictor.family
+
+    @property
+    def degree(self) -> int | None:
+        return self.predictor.degree
+
+    @property
+    def plain(self) -> bool:
+        """Whether this is the textbook least-squares fit to the rows as they are."""
+        return self.predictor.is_least_squares and not self.encoding.altered
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        return tuple(self.encoding.kinds)

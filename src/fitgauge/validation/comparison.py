@@ -1,0 +1,65 @@
+"""The one comparison of two candidates: how much less error one has, and how sure that is."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fitgauge.arrays import Floats
+from fitgauge.data.split_data import SplitData
+from fitgauge.validation.candidate import Candidate
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Comparison:
+    """A rival and the model that it challenges, scored on the same unseen rows."""
+
+    rival: Candidate
+    simpler: bool
+    # Infinite if the challenged model is too flexible to be validated at all.
+    own_mse: float
+    mse: float
+    # The share of `own_mse` that the rival does without, and its standard error.
+    gain: float
+    gain_error: float
+    # How many rows both were scored on.
+    rows: int
+
+
+def compare(own: Candidate, rival: Candidate, data: SplitData, rounding_mse: float) -> Comparison:
+    """Errors below `rounding_mse` count as equal."""
+    assert rival.validation
+    result = partial(Comparison, rival=rival, simpler=rival.size < own.size)
+    if own.validation is None:
+        rows = rival.validation.rows
+        return result(own_mse=math.inf, mse=rival.mse, gain=1, gain_error=0, rows=rows)
+    numbers, *predictions = own.held_out.shared_with(rival.held_out)
+    actual, weights = data.dataset.target.values[numbers], data.dataset.weights_of(numbers)
+    losses = [(predicted - actual) ** 2 * weights for predicted in predictions]
+    own_mse, mse = (float(loss.sum() / weights.sum()) for loss in losses)
+    rows = len(numbers)
+    if own.validation.rows == rival.validation.rows:  # Then their scores are from all these rows.
+        own_mse, mse, rows = own.validation.mse, rival.validation.mse, own.validation.rows
+    if (units := data.split.units_of(numbers)) is not None:
+        members = np.unique(units, return_inverse=True)[1]
+        losses = [np.bincount(members, loss).astype(np.float64) for loss in losses]
+    error = gain_error(*losses) * math.sqrt(min(len(numbers) / rows, 1) if units is None else 1)
+    found = gain(own_mse, mse, rounding_mse)
+    return result(own_mse=own_mse, mse=mse, gain=found, gain_error=error, rows=rows)
+
+
+def gain(own_mse: float, rival_mse: float, rounding_mse: float) -> float:
+    least = max(rounding_mse, math.ulp(0.0))
+    return 1 - max(rival_mse, least) / max(own_mse, least)
+
+
+def gain_error(own: Floats, rival: Floats) -> float:
+    """From two models' squared errors, summed by row, by group or by fold.
+
+    The jackknife makes a gain that rests on a single far-out row an uncertain one.
+    """
+    rest = own.sum() - own
+    if len(own) < 2 or not (rest > 0).all():
+        return math.inf
+    return math.sqrt((len(own) - 1) * np.var((rival.sum() - rival) / rest))

@@ -1,0 +1,41 @@
+"""Every threshold that a choice, a verdict or a warning turns on, with its reason.
+
+A gain is the share of one model's error on unseen rows that another does without.
+"""
+
+# --- Gains. The first two define the verdicts.
+
+# Less than this never matters, however sure it is.
+SLIGHT_GAIN = 0.05
+# This much always matters, if it is real.
+MATERIAL_GAIN = 0.2
+# This much is taken to be real, as its standard error is then mostly that of a few huge misses.
+GLARING_GAIN = 0.5
+
+# --- Choosing a model.
+
+# A longer model is harder to read and to export, which a smaller gain does not make up for.
+LEAST_GAIN = 0.02
+# The best of several candidates gains about this many rows' worth of error by chance.
+CHANCE_ROWS = 8
+# A polynomial that leaves only noise has the right form, and a rival gains only by shrinking its
+# coefficients. Readable coefficients are worth this much error.
+RIGHT_FORM_GAIN = 0.15
+# Past this degree a plain polynomial runs wild just beyond its rows, which the folds seldom show.
+# It must then beat a guarded model by the gain given.
+TAME_DEGREE, WILD_DEGREE_GAIN = 5, 0.3
+# Shrinkage makes spare terms all but free, so a higher degree needs only this gain.
+SHRUNK_GAIN = 0.005
+# Fewer rows cannot support a search for terms, transforms or trees, nor any but a glaring verdict.
+FEW_ROWS = 20
+# With fewer rows for each column, a search fits noise that its folds would then mistake for skill.
+ROWS_PER_COLUMN = 25
+
+# --- The verdict.
+
+# With fewer rows even a glaring gain is often chance.
+FEWEST_ROWS = 7
+# On few rows, only an R² this high shows that the model is right.
+EVIDENT_R2 = 0.9
+# The textbook's signs: an R² that counts as high, and a wide gap between training and test R².
+HIGH_R2, WIDE_GAP = 0.7, 0.1
