@@ -31,6 +31,7 @@ from xgboost import XGBRegressor
 
 import fitgauge as fg
 from fitgauge.data.settings import Settings
+from fitgauge.families.estimators.inputs import read_examples, split_examples
 from fitgauge.families.estimators.inspection import fitted, recipe_of
 from fitgauge.families.estimators.known import hyperparameters_of
 
@@ -67,10 +68,10 @@ def curves(recipe, ladders, X, y, folds):
 
 def compare(model, X, y, clock):
     """Seconds for `diagnose`, and for `validation_curve` on its whole ladders and on its curve."""
-    problem = Problem(Examples.of(X, y), Settings(test_size=0.2))
-    recipe, folds = recipe_of(model, 0), problem.folds
-    own = fitted(recipe, problem.train.X, problem.train.y)
-    dials = hyperparameters_of(recipe, own, problem)
+    data = split_examples(read_examples(X, y, None), Settings(test_size=0.2))
+    recipe, folds = recipe_of(model, 0), data.split.fold_rows()
+    own = fitted(recipe, data.dataset.take(data.split.train))
+    dials = hyperparameters_of(recipe, own, len(folds[0][0]), y.std())
     ladders = {dial.parameter: dial.values for dial in dials}
     diagnose = partial(fg.diagnose, model, X, y, folds=5, time_budget=None)
     report = diagnose()

@@ -64,7 +64,7 @@ def test_the_zones_agree_with_the_verdict(wave, degree):
 
 
 def test_a_millionfold_error_does_not_flatten_the_rest(wave):
-    report = fg.fit(wave, "y", degree=22)
+    report = fg.fit(wave, "y", degree=22, test_size=0.2, folds=5)
     errors = np.array(report.curve.validation_mse)
     assert np.nanmax(errors) > 1e6 * np.nanmin(errors)
     figure = report.figures()["complexity"]

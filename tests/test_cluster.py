@@ -15,8 +15,8 @@ from helpers import EXAMPLE
 from long_tables import assert_same, drifting, small_pieces, write_forms
 
 import fitgauge as fg
+from fitgauge.families import registry
 from fitgauge.runtime import cluster
-from fitgauge.validation import training
 
 # Dask's own background threads warn as they wind down.
 pytestmark = [
@@ -123,13 +123,13 @@ def test_an_unreachable_scheduler(monkeypatch):
 
 def test_a_scheduler_without_workers_and_one_that_goes_away(rng, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_WORKERLESS_SECONDS", 0)
-    path, original = write_forms(drifting(rng), tmp_path)[1], training.select
+    path, original = write_forms(drifting(rng), tmp_path)[1], registry.choose
     with start(0) as local:
         with pytest.raises(fg.FitgaugeError, match="no workers"):
             fg.fit(path, "y", client=local.scheduler_address)
         local.scale(1)
         local.wait_for_workers(1)
-        monkeypatch.setattr(training, "select", lambda *a: local.close() or original(*a))
+        monkeypatch.setattr(registry, "choose", lambda *a: local.close() or original(*a))
         with pytest.raises(fg.FitgaugeError, match="Lost the Dask scheduler"):
             fg.fit(path, "y", client=local.scheduler_address, degree=1)
 

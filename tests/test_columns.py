@@ -70,9 +70,9 @@ def test_gaps_are_filled_from_the_training_rows_and_can_predict(table):
     report = fg.fit(table, "y", shuffle=False)
     assert (report.train.rows, report.test.rows, report.model.plain) == (240, 60, False)
     assert report.test.r2 > 0.95
-    weights, median = report.model.coefficients, table.x[:240].quantile(0.5, "lower")
+    weights, median = report.tested.coefficients, table.x[:240].quantile(0.5, "lower")
     expected = weights["intercept"] + weights["x"] * median + weights["x is missing"]
-    assert report.model.predict({"x": None, "site": "north"}) == pytest.approx([expected])
+    assert report.tested.predict({"x": None, "site": "north"}) == pytest.approx([expected])
 
 
 @pytest.mark.parametrize("options", [{"degree": 1}, {"plain": True}])

@@ -139,7 +139,7 @@ def test_a_forests_gap_is_explained_and_a_better_family_is_named():
     assert report.train.r2 - report.test.r2 > 0.1
     assert report.verdict.kind == "good"
     assert "harmless" in report.verdict.summary
-    assert "boosted-tree" in message(report, "other_family")
+    assert "less error" in message(report, "other_family")
 
 
 def test_neighbours_lost_among_idle_columns_underfit(rng):

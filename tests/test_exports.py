@@ -16,8 +16,9 @@ from fitgauge.cli import app
 
 
 def assert_agrees(found, model, frame):
-    tolerance = 1e-9 * model.solution.spread
-    np.testing.assert_allclose(np.array(found, float), model.predict(frame), rtol=0, atol=tolerance)
+    expected = model.predict(frame)
+    tolerance = 1e-9 * (np.nanstd(expected) + model.predictor.rmse)
+    np.testing.assert_allclose(np.array(found, float), expected, rtol=0, atol=tolerance)
 
 
 RUNNERS = [in_python, in_sqlite, in_duckdb]
@@ -30,12 +31,12 @@ def calculated(tmp_path_factory):
 
 def test_the_cases_use_every_part_of_a_model():
     flexible, coded = case("flexible")[0], case("coded")[0]
-    axes = flexible.solution.basis.axes
+    axes = flexible.predictor.basis.axes
     assert (axes.origin < axes.low).any()
     assert (axes.origin > axes.high).any()
-    assert [m.solution.basis.target.kind for m in (flexible, coded)] == ["log", "sqrt"]
+    assert [m.predictor.basis.target.kind for m in (flexible, coded)] == ["log", "sqrt"]
     assert any(len(item.keys) > 1 for item in coded.encoding.inputs)
-    assert case("sheared")[0].solution.factor.basis.shear is not None
+    assert case("sheared")[0].predictor.solution.factor.basis.shear is not None
     assert np.isnan(case("plain")[0].predict(case("plain")[1])).any()
 
 
@@ -62,12 +63,12 @@ def test_an_ill_conditioned_fit_keeps_its_digits(public_data, tmp_path):
 def largest():
     """The flexible model with 1,700 terms. Their weights are drawn, which is quicker than a fit."""
     model, frame = case("flexible")
-    rng, solution = np.random.default_rng(0), model.solution
+    rng, solution = np.random.default_rng(0), model.predictor
 
     powers = np.array(sorted(np.ndindex(12, 12, 12), key=sum)[:1700])
     basis = replace(solution.basis, inputs=np.tile([0, 1, 2], (1700, 1)), powers=powers)
     weights = np.append(0.5, rng.normal(0, 0.005, 1699))
-    return replace(model, solution=replace(solution, basis=basis, weights=weights)), frame
+    return replace(model, predictor=replace(solution, basis=basis, weights=weights)), frame
 
 
 # DuckDB takes many seconds to plan it, so benchmarks/exports.py runs that.

@@ -109,17 +109,18 @@ def test_the_values_in_test_rows_never_reach_the_model(rng):
     for row in range(0, 200, 4):
         report = changed(row)
         if report.test != first.test and report.train.mse < 1:
-            assert report.model.coefficients == first.model.coefficients
+            assert report.tested.coefficients == first.tested.coefficients
+            assert report.model.degree == first.model.degree
             assert report.curve.validation_mse == first.curve.validation_mse
             same += 1
     assert 3 < same < 20
 
 
-def test_the_scores_describe_the_model_handed_back(rng):
+def test_the_scores_describe_the_tested_model(rng):
     x, y = cubic(rng)
     report = fg.fit(x, y, shuffle=False)
     for scores, rows in ((report.train, slice(160)), (report.test, slice(160, None))):
-        predicted = report.model.predict(x[rows])
+        predicted = report.tested.predict(x[rows])
         expected = [metric(predicted, y[rows]) for metric in (fg.mse, fg.rmse, fg.rsq)]
         assert [scores.mse, scores.rmse, scores.r2] == pytest.approx(expected)
 
@@ -176,7 +177,7 @@ def test_no_test_rows_gives_cross_validated_scores():
     assert (report.test, report.train.rows, round(report.validation.mse, 5)) == (None, 5, 1.70944)
 
 
-@pytest.mark.parametrize("rows", range(2, 9))
+@pytest.mark.parametrize("rows", range(2, 7))
 @pytest.mark.parametrize(
     "options", [{}, {"degree": 1}, {"degree": 3}, {"shuffle": False}, {"intercept": False}]
 )

@@ -12,6 +12,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.preprocessing import PolynomialFeatures
 
 import fitgauge as fg
+from fitgauge.families.flexible.cross_validation import cross_validate
 from fitgauge.families.flexible.search import Scope, search
 from fitgauge.linalg.rows import HeldRows
 
@@ -70,7 +71,7 @@ def test_the_equation_is_the_model(rng):
 def test_scores_are_in_the_targets_own_units(rng):
     table = prices(rng)
     report = fg.fit(table[:500], "price", test=table[500:])
-    assert report.model.solution.basis.target.kind != "same"
+    assert report.model.predictor.basis.target.kind != "same"
     for scores, rows in ((report.train, table[:500]), (report.test, table[500:])):
         assert scores.mse == pytest.approx(fg.mse(report.model.predict(rows), rows.price))
 
@@ -82,7 +83,7 @@ def test_every_degree_and_fold_against_a_direct_ridge_fit(rng):
     rows = HeldRows.of(x, y).in_folds(folds[0][:0], folds)
     none = np.zeros(2, bool)
     scope = Scope(np.arange(2), none, np.array([x.min(1), x.max(1)]), (-9, 9), none, 9, 40)
-    ladder = climb_flexible(rows, search(rows, scope))
+    ladder = cross_validate(rows, search(rows, scope))
     basis, penalties = ladder.plan.basis, ladder.plan.penalties
 
     u = (x - basis.axes.centre[:, None]) / basis.axes.scale[:, None]

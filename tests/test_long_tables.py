@@ -23,11 +23,11 @@ from long_tables import ROWS, assert_same, drifting, small_pieces, write_forms
 import fitgauge as fg
 from fitgauge.arrays import evenly_spread
 from fitgauge.data.splits import exact_cut as long_cut
+from fitgauge.families import registry
 from fitgauge.runtime import spool
 from fitgauge.tables import long_text
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.reader import read_pieces
-from fitgauge.validation import training
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +67,7 @@ def test_the_scores_are_those_of_every_row(rng):
     design = pd.get_dummies(table[["x", "z", "site"]]).to_numpy(float)
     y, cut = table.y.to_numpy(), report.train.rows
     errors = design @ np.linalg.lstsq(design[:cut], y[:cut])[0] - y
-    errors[cut:] = report.model.predict(table[cut:]) - y[cut:]
+    errors[cut:] = report.tested.predict(table[cut:]) - y[cut:]
     assert report.test.rows == -(-len(table) // 5)
     for scores, rows in ((report.train, slice(cut)), (report.test, slice(cut, None))):
         assert scores.mse == pytest.approx(np.mean(errors[rows] ** 2), rel=1e-10)
@@ -215,9 +215,9 @@ def test_a_corrupt_row_group_is_named(rng, tmp_path):
     ("act", "cause"), [(os.utime, "changed while"), (os.remove, "Cannot read")]
 )
 def test_a_file_that_changes_between_passes(act, cause, rng, tmp_path, monkeypatch):
-    path, original = write_forms(drifting(rng), tmp_path)[1], training.select
+    path, original = write_forms(drifting(rng), tmp_path)[1], registry.choose
     os.utime(path, (0, 0))
-    monkeypatch.setattr(training, "select", lambda *a: act(path) or original(*a))
+    monkeypatch.setattr(registry, "choose", lambda *a: act(path) or original(*a))
     with pytest.raises(fg.FitgaugeError, match=cause):
         fg.fit(path, "y", degree=1)
 
@@ -242,7 +242,7 @@ def test_temporary_files_go_away(failure, rng, tmp_path, monkeypatch):
         assert list(folder.iterdir())
         raise failure
 
-    monkeypatch.setattr(training, "select", fail)
+    monkeypatch.setattr(registry, "choose", fail)
     with pytest.raises(failure):
         fg.fit(io.BytesIO(packed), "y")
     assert not list(folder.iterdir())

@@ -83,9 +83,9 @@ def test_new_line_ends_indents_and_encodings_do_no_harm(path, encoding):
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*Upgrade"),
         (lambda text: text.replace('"rent"', '"cost"'), "edited: its checksum"),
-        (lambda text: text.replace('"degree": 2', '"degree": 1e9'), "polynomial.degree must be"),
+        (lambda text: text.replace('"degree": 2', '"degree": 1e9'), "predictor.degree must be"),
         (lambda text: text.replace('"weights": [', '"weights": [NaN, '), "list of numbers"),
         (lambda text: text[:900], "cut short"),
         (lambda _: '{"a":' * 100_000, "not valid JSON"),
@@ -109,6 +109,8 @@ def test_a_bad_path_gets_its_cause(path):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_damaged_byte_never_gives_another_model(family, path):
     original, chance, refused = (VERSION_1 / f"{family}-v1.json").read_bytes(), random.Random(0), 0
+    fg.load(VERSION_1 / f"{family}-v1.json").save(path)
+    resaved = path.read_bytes()
     for _ in range(200):
         data = bytearray(original)
         data[chance.randrange(len(data))] ^= 1 << chance.randrange(8)
@@ -118,7 +120,7 @@ def test_a_damaged_byte_never_gives_another_model(family, path):
         except fg.FitgaugeError:
             refused += 1
         else:  # The 17th digit of a number may not matter.
-            assert path.read_bytes() == original
+            assert path.read_bytes() == resaved
     assert refused > 180
 
 

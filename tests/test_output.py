@@ -92,7 +92,9 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 @posix
 def test_the_file_on_standard_input_is_an_input(write):
     path = write("old")
-    script = "import sys, fitgauge.output as output; output.check_output(sys.argv[1], ['-'])"
+    script = (
+        "import sys, fitgauge.runtime.outputs as output; output.check_output(sys.argv[1], ['-'])"
+    )
     with path.open() as stream:
         command = [sys.executable, "-c", script, path]
         result = subprocess.run(command, stdin=stream, capture_output=True, timeout=60)

@@ -49,7 +49,7 @@ def test_each_broken_form_gets_its_message(name, cause, settled_by):
     with pytest.raises(fg.FitgaugeError, match=cause):
         fg.fit(MESSY / f"message-{name}.csv", "cost")
     if settled_by:
-        assert fg.fit(MESSY / f"message-{name}.csv", "cost", **settled_by).test.rows == 10
+        assert fg.fit(MESSY / f"message-{name}.csv", "cost", **settled_by).test.rows == 48
 
 
 PLAIN = {"x": [1.5, 2.0, -3.0], "y": [10.0, 20.0, 35.0]}
@@ -290,7 +290,7 @@ def test_a_category_called_total_stays(write):
 
 
 def test_an_unused_column_is_never_an_error():
-    assert fg.fit(MESSY / "message-day-or-month.csv", "cost", drop="day").test.rows == 10
+    assert fg.fit(MESSY / "message-day-or-month.csv", "cost", drop="day").test.rows == 48
 
 
 def test_encodings(write):

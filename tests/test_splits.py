@@ -93,7 +93,7 @@ def test_repeats_in_coarse_columns_are_not_copies(levels, rows, rng):
     x = rng.integers(levels, size=rows)
     report = fg.fit(x, np.round(x + rng.normal(size=rows)))
     assert "copied_rows" not in codes(report)
-    assert report.test.rows == rows // 5
+    assert report.test.rows == (rows // 5 if rows >= 100 else rows)
 
 
 def test_a_group_stops_a_model_from_recognising_subjects(rng):

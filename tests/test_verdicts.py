@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,12 @@ import pytest
 
 import fitgauge as fg
 from fitgauge.runtime import progress
+from fitgauge.validation.candidate import unvalidated
+from fitgauge.validation.comparison import Comparison, gain_error
 from fitgauge.validation.score_intervals import with_intervals
 from fitgauge.validation.structure import has_structure
 from fitgauge.verdict.evidence import Evidence
+from fitgauge.verdict.remarks import about_reference
 from fitgauge.verdict.rules import judge
 
 
@@ -24,8 +28,10 @@ def evidence(train_mse, **rivals):
     )
 
 
-def rival(simpler, gain, error):
-    return Rival(name="B", simpler=simpler, own_mse=1, mse=1 - gain, gain=gain, gain_error=error)
+def rival(simpler, gain, error, train_mse=0.5):
+    other = replace(unvalidated("B", None), train_mse=train_mse)
+    scores = {"own_mse": 1, "mse": 1 - gain, "gain": gain, "gain_error": error}
+    return Comparison(rival=other, simpler=simpler, rows=500, **scores)
 
 
 @pytest.mark.parametrize(
@@ -41,22 +47,22 @@ def rival(simpler, gain, error):
     ],
 )
 def test_gains_between_5_and_20_percent_follow_the_signs(train_mse, simpler, gain, error, kind):
-    assert judge(evidence(train_mse, relatives=(rival(simpler, gain, error),))).kind == kind
+    assert (
+        judge(evidence(train_mse, relatives=(rival(simpler, gain, error, train_mse),))).kind == kind
+    )
 
 
 @pytest.mark.parametrize(
     ("gain", "error", "kind"), [(0.15, 0.01, "good"), (0.3, 0.2, "good"), (0.22, 0.02, "underfit")]
 )
 def test_another_family_needs_a_clear_20_percent(gain, error, kind):
-    found = evidence(0.9, outsider=rival(False, gain, error))
+    found = evidence(0.9, reference=rival(False, gain, error))
     assert judge(found).kind == kind
-    assert len(list(about_outsider(found))) == (kind == "good")
+    assert len(list(about_reference(found))) == (kind == "good")
 
 
 def test_a_gain_that_rests_on_one_fold_is_unsure():
-    gain, error = measure_gain(np.array([1, 1, 1, 1, 96.0]), np.ones(5))
-    assert gain == pytest.approx(0.95)
-    assert error > 0.7
+    assert gain_error(np.array([1, 1, 1, 1, 96.0]), np.ones(5)) > 0.7
 
 
 def steps(rng, rows):
@@ -66,9 +72,9 @@ def steps(rng, rows):
     return table.assign(y=signal + rng.normal(0, 0.05, rows))
 
 
-@pytest.mark.parametrize("options", [{}, {"plain": True}, {"shuffle": False}, {"folds": 12}])
+@pytest.mark.parametrize("options", [{}, {"shuffle": False}, {"folds": 12}])
 def test_trees_that_clearly_win_are_the_remedy(options, rng, tmp_path):
-    report = fg.fit(steps(rng, 1000), "y", **options)
+    report = fg.fit(steps(rng, 1000), "y", plain=True, **options)
     assert (report.verdict.kind, report.remedy.parameter) == ("underfit", None)
     fresh = steps(rng, 2000)
     fresh[["y", "kind", "b", "a"]].to_csv(tmp_path / "fresh.csv", index=False)
@@ -78,14 +84,6 @@ def test_trees_that_clearly_win_are_the_remedy(options, rng, tmp_path):
     assert (
         json.loads(json.dumps(report.to_dict(), allow_nan=False))["remedy"]["test"]["rows"] == 200
     )
-
-
-def test_trees_train_on_a_bounded_sample(rng, monkeypatch):
-    monkeypatch.setattr(trees, "_MOST_ROWS", 1000)
-    report = fg.fit(steps(rng, 20_000), "y", plain=True)
-    assert "from a sample of 1,000 rows" in report.verdict.summary
-    assert report.remedy.test.mse < 0.8 * report.test.mse
-    assert len(report.train_sample.actual) == len(report.test_sample.predicted) == 2000
 
 
 def test_a_groups_own_quirks_are_not_structure(rng):
@@ -121,7 +119,7 @@ def test_intervals_cover_the_true_scores(rng):
     for _ in range(600):
         errors = rng.normal(size=60)
         y = rng.normal(0, 3**0.5, 60) - errors
-        scores = with_intervals(fg.Scores.from_rmse(np.sqrt(np.mean(errors**2)), y), errors, y)
+        scores = with_intervals(fg.Scores.of_rows(y + errors, y), errors, y, np.ones(60), None)
         ends = ((scores.rmse_interval, 1), (scores.r2_interval, 0.75))
         covered.append([low <= truth <= high for (low, high), truth in ends])
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.03)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fitgauge.api.cautions import find_warnings
 from fitgauge.api.contrasts import contrasts
-from fitgauge.api.testing import forward_test, is_nested, nested_test
+from fitgauge.api.testing import is_nested, nested_test
 from fitgauge.arrays import Integers
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.splitter import split_note
@@ -31,10 +32,6 @@ from fitgauge.validation.training import TrainingSet
 from fitgauge.verdict.evidence import Evidence, is_cautious
 from fitgauge.verdict.remarks import about_r2, about_reference, about_relatives, about_test_rows
 from fitgauge.verdict.rules import judge, winner
-from fitgauge.verdict.warnings.leaks import find_leaks
-from fitgauge.verdict.warnings.overlap import overlap_notes
-from fitgauge.verdict.warnings.relabelling import about_relabelling
-from fitgauge.verdict.warnings.time_series import about_forward_split, find_clock, time_series_note
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,7 +60,7 @@ class Assessment:
         remedy, improved = None, self.tested
         if better:
             remedy, improved = self._remedy(better.rival, is_relative=relative is not None)
-        warnings, forward = self._warnings(improved)
+        warnings, forward = find_warnings(training, own, improved, self.separate)
         train_sample = self._sample(training.data.split.train)
         return write_report(
             evidence,
@@ -154,19 +151,6 @@ class Assessment:
 
     def _final(self, tested: Any, candidate: Candidate, training: TrainingSet) -> Any:
         return refitted(tested, candidate, training) if self.refit else tested
-
-    def _warnings(self, best: Any) -> tuple[list[Note], Scores | None]:
-        """Also gives the forward scores of a shuffled time series."""
-        dataset, split = self.training.data.dataset, self.training.data.split
-        warnings, forward = [*find_leaks(dataset, split.train), *about_relabelling(dataset)], None
-        if self.separate:
-            warnings += overlap_notes(dataset, self.separate.dataset)
-        if split.forward:
-            warnings += about_forward_split(dataset, split)
-        elif not self.separate and (clock := find_clock(dataset, predictor_of(best))):
-            forward = forward_test(self.training, self.search.own, clock)
-            warnings += [time_series_note(clock, forward)] if forward else []
-        return warnings, forward
 
     def _notes(self, test: Tested | None) -> Iterator[Note]:
         training, data = self.training, self.training.data

@@ -120,8 +120,8 @@ def _report(sides: Mapping[int, Side], split: str, notes: list[Note], insisted: 
         )
     if not (train.actual.spread or test.actual.spread):
         raise FitgaugeError(
-            f"Column {quoted(train.sample.target.name)} does not vary, so there is nothing to predict. "
-            "Check that it holds the actual values."
+            f"Column {quoted(train.sample.target.name)} does not vary, so there is nothing to "
+            "predict. Check that it holds the actual values."
         )
     if not insisted:
         train, test, aside = without_echoes(train, test)

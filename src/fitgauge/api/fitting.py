@@ -162,9 +162,12 @@ def _test_data(
 
     def build(table: Table, target: Any) -> Dataset:
         has_group = trained.group and table.matching(trained.group.name)
+        columns = model.columns_from(table)
         has_weights = weighting and weighting.own_column and table.matching(weighting.own_column)
         return Dataset(
-            features=tuple(model.columns_from(table)),
+            features=tuple(
+                replace(c, name=n) for c, n in zip(columns, model.features, strict=True)
+            ),
             target=read_target(table, target, trained.target.style),
             group=table.column(has_group[0], "category") if has_group else None,
             weights=table.column(has_weights[0], "number") if has_weights else None,

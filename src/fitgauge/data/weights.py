@@ -41,10 +41,11 @@ class Weighting:
         """The column that holds nothing but weights, and so is no feature."""
         return self.column if self.power == 1 else None
 
-    def of_features(self, features: Sequence[Column]) -> Floats | None:
-        """For a rule in a feature."""
-        found = (c.values**self.power for c in features if c.name == self.column)
-        return next(found, None)
+    def of_features(self, names: Sequence[str], features: Sequence[Column]) -> Floats | None:
+        """For a rule in a feature. `names` are the features' in the training table."""
+        if self.column is None or self.own_column:
+            return None
+        return features[names.index(self.column)].values ** self.power
 
     def of_predictions(self, predicted: Floats) -> Floats:
         """Relative to the floor's weight, which keeps them within the range of floats."""
@@ -74,7 +75,7 @@ class WeightSource:
             check_lengths(data=rows, weights=len(self.values))
 
     def apply(self, chunk: Dataset) -> Dataset:
-        weights = self.weighting.of_features(chunk.features) if self.weighting.power < 0 else None
+        weights = self.weighting.of_features([c.name for c in chunk.features], chunk.features)
         if self.values is not None:
             weights = self.values.take(chunk.row_numbers, mode="clip")
         chunk = chunk if weights is None else with_weights(chunk, weights)

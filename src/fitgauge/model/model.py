@@ -125,8 +125,7 @@ class Model(ModelState):
             raise FitgaugeError(f"The data needs a column for each of {listed(self.features)}.")
         kinds = {name: self.encoding.kinds[feature] for name, feature in own.items()}
         styles = {name: self.encoding.styles[feature] for name, feature in own.items()}
-        columns = table.columns(kinds, styles)
-        return [replace(column, name=own[name]) for name, column in columns.items()]
+        return list(table.columns(kinds, styles).values())
 
     def predict_rows(self, columns: Sequence[Column], rows: Integers | None = None) -> Floats:
         encode = self.encoding.encoder(columns)
@@ -155,7 +154,7 @@ class Model(ModelState):
         encode, found = self.encoding.encoder(columns), np.empty((3, len(columns[0].values)))
         weighting = self.weighting
         if weighting and weighting.power < 0:
-            weights = weighting.of_features(columns)
+            weights = weighting.of_features(self.features, columns)
 
         def fill(span: slice) -> None:
             self.predictor.predict(x := encode(span), predicted := found[0, span])

@@ -82,7 +82,10 @@ def by_sweep(
     relatives = tuple(hyperparameter.as_remedy(found, found.value) for found in search.relatives)
     if relatives and relatives[0].mse < (1 - SLIGHT_GAIN) * search.own.mse:
         rows = training.data.split.train
-        predicted = predictions(relatives[0].fit(training), dataset.take(rows).X)
+        try:
+            predicted = predictions(relatives[0].fit(training), dataset.take(rows).X)
+        except ValueError:  # Such as degree 0 where there is no constant term.
+            return None
         if not is_exact(relatives[0], training.scores(rows, predicted).mse):
             return None
     own = replace(search.own, fit=partial(fit_on, recipe))
@@ -169,8 +172,7 @@ def _notes(
     if len(validator.folds) < folds:
         cuts.append(f"only {len(validator.folds)} of the {folds} folds could be used")
     if walk.unfinished:
-        cuts.append(
-            f"{listed([hyperparameter.name for hyperparameter in walk.unfinished])} could not be tried in full"
-        )
+        names = [unfinished.name for unfinished in walk.unfinished]
+        cuts.append(f"{listed(names)} could not be tried in full")
     if cuts:
         yield Note("time_budget", f"In the time allowed, {', and '.join(cuts)}. Raise time_budget.")

@@ -97,7 +97,7 @@ def _with_terms(recipe: Any, columns: int, rows: int) -> Hyperparameter:
     def build(degree: int) -> Any:
         # Scaling before keeps the powers well conditioned; scaling after makes a penalty even.
         terms = PolynomialFeatures(
-            degree, include_bias=not parameters(final).get("fit_intercept", True)
+            degree, include_bias=not (degree and parameters(final).get("fit_intercept", True))
         )
         after = [] if is_a(final, "LinearRegression") or terms.include_bias else [StandardScaler()]
         return _ending_in(recipe, StandardScaler(), terms, *after, clone(final))

@@ -199,7 +199,7 @@ class Walk:
                 return
 
     def _try(self, trials: Trials, position: int) -> Candidate | None:
-        """The first hyperparameter is drawn, so it gets every fold. The others need only show a winner."""
+        """The first hyperparameter is drawn, so it gets every fold. Others need only a winner."""
         hyperparameter, validator = trials.hyperparameter, self._validator
         try:
             recipe = hyperparameter.build(hyperparameter.values[position])

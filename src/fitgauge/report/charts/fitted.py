@@ -40,7 +40,7 @@ def fit_chart(report: Results, train: RowSample) -> Iterator[Chart]:
 
 
 def _along(report: Results, train: RowSample, sides: dict[Role, RowSample]) -> Chart:
-    [column], model = train.features, report.tested
+    [column], model = train.features, report.model
     low, high = bulk(*(side.features[0].values for side in sides.values()))
     layers = [points(role, side.features[0].values, side.actual) for role, side in sides.items()]
     heights = [*bulk(*(side.actual for side in sides.values()))]
@@ -56,7 +56,7 @@ def _along(report: Results, train: RowSample, sides: dict[Role, RowSample]) -> C
             label = _BAND if best is model else f"remedy's {_LEVEL:.0%} band"
             layers.insert(0, Layer(kind, [*x, *x[::-1]], [*band[0], *band[1][::-1]], label))
             # A remedy has seen the test rows by now.
-            coverage = _coverage(model, sides, "band") if best is model else ""
+            coverage = _coverage(report.tested, sides) if best is model else ""
             # Room for the band, but not for any flare at its ends.
             room = (heights[1] - heights[0]) / 4
             heights += np.clip(band.ravel(), heights[0] - room, heights[1] + room).tolist()
@@ -83,7 +83,7 @@ def _along(report: Results, train: RowSample, sides: dict[Role, RowSample]) -> C
 
 
 def _by_category(report: Results, train: RowSample, sides: dict[Role, RowSample]) -> Chart:
-    [column], model = train.features, report.tested
+    [column], model = train.features, report.model
     codes, band = commonest(column, _MOST_CATEGORIES), None
     if isinstance(model, Model):
         predicted = model.predict_rows([replace(column, values=codes.astype(float))])
@@ -109,7 +109,7 @@ def _by_category(report: Results, train: RowSample, sides: dict[Role, RowSample]
     return Chart(
         name="fit",
         title="The data and the model",
-        reading=f"{course(effect)}{_coverage(model, sides, 'band')}.",
+        reading=f"{course(effect)}{_coverage(report.tested, sides)}.",
         x=Axis(report.target, *heights),
         y=named_axis(column.name, names),
         layers=(*layers, Layer("model points", predicted, places, "prediction")),
@@ -134,11 +134,13 @@ def _band(model: Model, column: Column) -> Floats | None:
         return None
 
 
-def _coverage(model: object, sides: dict[Role, RowSample], name: str) -> str:
+def _coverage(model: object, sides: dict[Role, RowSample]) -> str:
     test = sides.get("test rows")
     if not (test and isinstance(model, Model)) or is_perfect(test):
         return ""
     if (band := _band(model, test.features[0])) is None:
         return ""
     inside = np.count_nonzero((band[0] <= test.actual) & (test.actual <= band[1]))
-    return f"; the {name} holds {inside:,} of {counted(len(test.actual), 'test row')}"
+    return (
+        f"; the band of the model tested held {inside:,} of {counted(len(test.actual), 'test row')}"
+    )
