@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitgauge.data.split_data import for_training
-from fitgauge.data.splits.splitter import split_table
+from fitgauge.data.splits.splitter import OUTER_FOLDS, split_table
 from fitgauge.families.registry import choose_model
 from fitgauge.metrics import Scores
 from fitgauge.model.building import fit_model, predictor_of
@@ -14,7 +14,6 @@ from fitgauge.validation.candidate import Candidate
 from fitgauge.validation.scoring import Tested, score
 from fitgauge.validation.training import TrainingSet
 
-_OUTER_FOLDS = 10
 _FORWARD_SHARE = 0.2
 
 
@@ -28,7 +27,7 @@ def nested_test(training: TrainingSet, candidate: Candidate | None) -> Tested | 
     """Each row is predicted by a model fitted without it and, given no `candidate`, chosen so."""
     dataset, split = training.data.dataset, training.data.split
     predicted = np.empty(len(dataset))
-    for train, held in split.fold_rows(_OUTER_FOLDS):
+    for train, held in split.fold_rows(OUTER_FOLDS):
         rows = dataset.take(train)
         try:
             if candidate:

@@ -87,7 +87,8 @@ def calibrated(model: Fitted, candidate: Candidate, training: TrainingSet) -> Fi
         weights = dataset.weights.values[rows] / model.weighting.mean
     x, y = model.encoding.encoder(dataset.features)(rows), dataset.target.values[rows]
     batch, indicators = Batch(x, y, weights, 0, (0, len(y))), model.encoding.indicators
-    calibration = calibrate(model.predictor, batch, held_out.predicted[kept], indicators)
+    levels = training.data.split.units_of(rows) if training.data.split.levels else None
+    calibration = calibrate(model.predictor, batch, held_out.predicted[kept], indicators, levels)
     return replace(model, calibration=calibration)
 
 

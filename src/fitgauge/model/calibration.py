@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fitgauge.arrays import Flags, Floats
+from fitgauge.arrays import Flags, Floats, Integers
 from fitgauge.errors import FitgaugeError
 from fitgauge.families.flexible.chebyshev import FlexibleBasis
 from fitgauge.families.flexible.target import TargetScale
@@ -14,6 +14,7 @@ from fitgauge.linalg.axes import learn_axes, skewness
 from fitgauge.linalg.rows import Batch
 from fitgauge.metrics import root_mean_square, standard_deviation
 from fitgauge.predictor.interface import Predictor
+from fitgauge.validation.comparison import exceeds_chance
 
 # With fewer held-out errors, their own quantiles are less sure than the normal distribution's.
 _FEWEST_ERRORS = 40
@@ -50,14 +51,18 @@ class Calibration:
 
 
 def calibrate(
-    predictor: Predictor, rows: Batch, held_out: Floats, indicators: Flags
+    predictor: Predictor, rows: Batch, held_out: Floats, indicators: Flags, levels: Integers | None
 ) -> Calibration | None:
     """None where the classical intervals hold, or the rows are too few to do better."""
     x, y, is_plain = rows.x, rows.y, predictor.is_least_squares
-    if len(y) < (_FEWEST_ERRORS if is_plain else 3):
+    if len(y) < 3:
         return None
     variances = 1.0 if rows.weights is None else 1 / rows.weights
     errors = (y - held_out) / np.sqrt(variances + predictor.leverages(x))
+    count = _erring_levels(levels, errors)
+    freedom = max(count - predictor.parameters, 2) if count else 0
+    if is_plain and len(y) < _FEWEST_ERRORS and not freedom:
+        return None
     unit = root_mean_square(errors)
     if not 0 < unit < math.inf or (is_plain and unit < 1e-7 * standard_deviation(y)):
         return None
@@ -70,9 +75,15 @@ def calibrate(
     leverages = np.einsum("ij,ij->j", design, projection)
 
     excess = sizes / sizes.mean() - 1
-    unevenness, freedom = (design @ excess) @ (projection @ excess), leverages.sum() - 1
-    even = unevenness < _SIZE_VARIANCE * (freedom + 3.5 * math.sqrt(2 * freedom) + 3)
-    if is_plain and even and _look_normal(errors) and unit < 1.2 * _noise(predictor):
+    unevenness, terms = (design @ excess) @ (projection @ excess), leverages.sum() - 1
+    even = unevenness < _SIZE_VARIANCE * (terms + 3.5 * math.sqrt(2 * terms) + 3)
+    if (
+        is_plain
+        and even
+        and not freedom
+        and _look_normal(errors)
+        and unit < 1.2 * _noise(predictor)
+    ):
         return None
 
     # A gamma regression of the errors' sizes. Its weights are constant, so one solve serves.
@@ -84,7 +95,29 @@ def calibrate(
     unseen_logs = logs - (working - logs) * leverages / (1 - leverages)
     seen = np.minimum(_SHARES, 1 - _SHARES) * (len(y) + 1) >= 0.5
     quantiles = np.quantile(errors * np.exp(-unseen_logs), _SHARES[seen], method="weibull")
+    if freedom:
+        from scipy.special import stdtrit
+
+        # A few levels seldom show their tails, and a new one errs by an amount of its own.
+        seen = np.abs(_SCORES) <= 3
+        quantiles = stdtrit(freedom, _SHARES[seen]) * root_mean_square(
+            errors * np.exp(-unseen_logs)
+        )
     return Calibration(basis, weights, _SCORES[seen], quantiles * unit)
+
+
+def _erring_levels(levels: Integers | None, errors: Floats) -> int:
+    """How many levels there are, if they are few and the rows of each err together; else 0."""
+    if levels is None:
+        return 0
+    members = np.unique(levels, return_inverse=True)[1]
+    sizes = np.bincount(members)
+    shared = (np.bincount(members, errors) / sizes)[members]
+    count, within = len(sizes), len(errors) - len(sizes)
+    ratio = (shared @ shared / count) / ((errors - shared) @ (errors - shared) / max(within, 1))
+    return (
+        count - 1 if count < _FEWEST_ERRORS and exceeds_chance(float(ratio), count, within) else 0
+    )
 
 
 def reach(

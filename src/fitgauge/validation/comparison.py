@@ -63,3 +63,11 @@ def gain_error(own: Floats, rival: Floats) -> float:
     if len(own) < 2 or not (rest > 0).all():
         return math.inf
     return math.sqrt((len(own) - 1) * np.var((rival.sum() - rival) / rest))
+
+
+def exceeds_chance(ratio: float, numerator: float, denominator: float) -> bool:
+    """The F test at 1%, for these degrees of freedom, by Paulson's approximation."""
+    if denominator < 1 or not ratio > 0:
+        return False
+    first, second, root = 2 / (9 * numerator), 2 / (9 * denominator), min(ratio, 1e30) ** (1 / 3)
+    return bool((1 - second) * root - (1 - first) > 2.33 * math.sqrt(first + second * root**2))

@@ -10,7 +10,7 @@ from fitgauge.arrays import Floats
 from fitgauge.data.settings import Settings
 from fitgauge.validation import thresholds
 from fitgauge.validation.candidate import Candidate
-from fitgauge.validation.comparison import gain, gain_error
+from fitgauge.validation.comparison import exceeds_chance, gain, gain_error
 from fitgauge.validation.complexity import ComplexityCurve, Mark
 
 # A verdict looks this many degrees past `max_degree`, to see whether it cost anything.
@@ -28,8 +28,10 @@ class Curve(ComplexityCurve):
     failure: str = field(default="too few rows", repr=False)
     # How many terms the rows can tell apart at each degree.
     terms: tuple[int, ...]
-    # How many rows there are, counting copies once.
+    # How many rows there are, counting copies, and the replicates of a level, once.
     rows: int
+    # The error among replicates, which is the same at every degree.
+    pure_mse: float = field(default=0.0, repr=False)
     # Folds by degrees: the sums of squared errors.
     fold_losses: Floats = field(repr=False)
 
@@ -62,9 +64,11 @@ class Curve(ComplexityCurve):
 
     def is_as_good(self, degree: int, lowest: int) -> bool:
         found = self.gain(degree, lowest)
-        if found > thresholds.GLARING_GAIN:
+        # Among a handful of levels, the best of many degrees can gain any amount by chance.
+        if found > thresholds.GLARING_GAIN and not (degree and self.pure_mse):
             return False
-        least = max(thresholds.LEAST_GAIN, thresholds.CHANCE_ROWS / self.rows)
+        reducible = gain(self.validation_mse[degree], self.pure_mse, self.rounding_mse)
+        least = max(thresholds.LEAST_GAIN, reducible * thresholds.CHANCE_ROWS / self.rows)
         doubt = gain_error(self.fold_losses[:, degree], self.fold_losses[:, lowest])
         if found <= min(max(least, doubt), thresholds.MATERIAL_GAIN):
             return True
@@ -78,9 +82,9 @@ class Curve(ComplexityCurve):
         """
         for rival in range(degree + 1, highest + 1):
             extra, spare = self.terms[rival] - self.terms[degree], self.rows - self.terms[rival]
-            chance = extra + 2.3 * math.sqrt(2 * extra) + 2.4
             drop = self.train_mse[degree] - self.train_mse[rival]
-            if drop * spare > chance * max(self.train_mse[rival], self.rounding_mse):
+            noise = max(self.train_mse[rival] - self.pure_mse, self.rounding_mse)
+            if extra and exceeds_chance(drop / extra / noise * spare, extra, spare):
                 return False
         return True
 

@@ -21,9 +21,15 @@ CHANCE_ROWS = 8
 # A polynomial that leaves only noise has the right form, and a rival gains only by shrinking its
 # coefficients. Readable coefficients are worth this much error.
 RIGHT_FORM_GAIN = 0.15
+# Where no degree fits a few levels better than chance would, a rival must remove this much of the
+# error between them. Below it, one in five true lines was displaced.
+LEVELS_GAIN = 0.6
 # Past this degree a plain polynomial runs wild just beyond its rows, which the folds seldom show.
 # It must then beat a guarded model by the gain given.
 TAME_DEGREE, WILD_DEGREE_GAIN = 5, 0.3
+# A parabola through three even levels passes its neighbours by at most an eighth of its range. A
+# curve that strays further than this inside a gap is not to be chosen.
+OVERSHOOT = 0.15
 # Shrinkage makes spare terms all but free, so a higher degree needs only this gain.
 SHRUNK_GAIN = 0.005
 # Fewer rows cannot support a search for terms, transforms or trees, nor any but a glaring verdict.

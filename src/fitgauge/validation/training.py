@@ -5,16 +5,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from fitgauge.arrays import Floats, Integers
 from fitgauge.data.batches import training_rows
 from fitgauge.data.encoding import Encoding, extended, learn_encoding
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
+from fitgauge.data.splits.hashing import hash_rows
+from fitgauge.data.splits.levels import FEWEST_LEVELS
+from fitgauge.data.splits.splitter import SMALL_TABLE
 from fitgauge.data.weights import Weighting
 from fitgauge.linalg.axes import learn_axes
 from fitgauge.linalg.rows import Rows
-from fitgauge.metrics import Scores, rounding_mse
+from fitgauge.metrics import Scores, root_mean_square, rounding_mse
 from fitgauge.notes import Note
+from fitgauge.tables.joining import identities
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,25 @@ class TrainingSet:
     def is_long_tailed(self) -> bool:
         """Whether an input is skewed or has outliers, which puts an unguarded curve at risk."""
         return bool(learn_axes(self.rows.sample().x, self.encoding.indicators).long_tailed.any())
+
+    @cached_property
+    def pure_mse(self) -> float:
+        """The error within levels, which no model of them can lower. 0 where there are none."""
+        dataset, split = self.data.dataset, self.data.split
+        if not split.levels:
+            return 0.0
+        rows = dataset.take(split.train)
+        cells = np.unique(hash_rows(list(map(identities, rows.features))), return_inverse=True)[1]
+        y, weights = rows.target.values, dataset.weights_of(split.train)
+        means = np.bincount(cells, y * weights) / np.bincount(cells, weights)
+        return root_mean_square(y - means[cells], weights) ** 2
+
+    @cached_property
+    def is_designed(self) -> bool:
+        """Whether the rows are a few runs at a few settings of each of several numbers."""
+        x = self.rows.sample().x
+        counts = [len(np.unique(values)) for values in x] if x.shape[1] < SMALL_TABLE else []
+        return len(counts) > 1 and max(counts) <= FEWEST_LEVELS and not self.rows.shifts
 
     @property
     def rounding_mse(self) -> float:

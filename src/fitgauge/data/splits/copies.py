@@ -12,6 +12,7 @@ from fitgauge.data.splits.hashing import Hashes, hash_rows
 # Fewer distinct rows than this cannot be spread over folds and a test set.
 _FEWEST_DISTINCT = 8
 _SAMPLED_DISTINCT = 4096
+_REPLICATED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,9 @@ def _expected_by_chance(columns: Iterable[Floats], counts: Integers, sampled: fl
         return True
     if counts.min() == counts.max():
         return False  # Chance does not repeat every row equally often.
+    columns = list(columns)
+    if len(columns) > 1 and len(np.unique(hash_rows(columns[:-1]))) < _REPLICATED * distinct:
+        return True  # Replicates differ in the target alone, and some agree once it is rounded.
     # How many pairs of distinct rows would agree everywhere, were the columns independent.
     pairs = math.comb(distinct, 2) / sampled
     for values in columns:

@@ -28,6 +28,8 @@ class Split:
     units: NDArray[Any] | None = None
     # The share of the rows that count as evidence, copies counting once.
     distinct_share: float = 1.0
+    # How many levels there are, if the folds hold out whole ones. `units` then numbers them.
+    levels: int = 0
     notes: tuple[Note, ...] = ()
 
     @property

@@ -23,6 +23,7 @@ from fitgauge.data.splits.cuts import (
 )
 from fitgauge.data.splits.exact_cut import Window, find_cut
 from fitgauge.data.splits.hashing import hash_keys
+from fitgauge.data.splits.levels import MeasuredLevels, find_levels, may_have_levels
 from fitgauge.data.splits.ranks import (
     Ranker,
     Ranks,
@@ -47,6 +48,8 @@ from fitgauge.tables.source import piece_rows
 _TEST_SHARE, _FOLDS, _MOST_FOLDS = 0.2, 5, 1000
 # With fewer rows, a test of a fifth of them says little, and random folds move the verdict.
 SMALL_TABLE = 100
+# Such a table is tested by nested cross-validation, in at most this many folds.
+OUTER_FOLDS = 10
 # Enough to break any tie in the target.
 _SORTED_FEATURES = 20
 
@@ -72,6 +75,8 @@ class Splitter:
     # The split's settings, without rows.
     pattern: Split
     has_units: bool
+    is_long: bool
+    levels: MeasuredLevels | None = None
 
     def __call__(self, chunk: Dataset) -> Split:
         ranks = self.rank(chunk)
@@ -79,7 +84,14 @@ class Splitter:
         bounds = (0, *ends[: len(self.pattern.bounds) - 1])
         train, test = order[: bounds[-1]], order[bounds[-1] :]
         units = ranks if self.has_units else None
-        return replace(self.pattern, train=train, test=test, bounds=bounds, units=units)
+        split = replace(self.pattern, train=train, test=test, bounds=bounds, units=units)
+        if self.levels is None:
+            return split
+        numbers = self.levels.numbers(chunk)
+        positions = chunk.row_numbers[train] if self.is_long else None
+        folds = self.levels.folds(numbers[train], chunk.target.values[train], positions)
+        split = split.with_parts([train[folds == fold] for fold in range(self.levels.fold_count)])
+        return replace(split, units=numbers, levels=len(self.levels.known))
 
 
 def split_table(sample: Dataset, settings: Settings, long: LongTable | None = None) -> SplitData:
@@ -119,9 +131,19 @@ def split_table(sample: Dataset, settings: Settings, long: LongTable | None = No
         notes=tuple(notes),
     )
     splitter = Splitter(
-        rank, np.array([*ordered[cuts], *test_cut], ordered.dtype), pattern, has_units
+        rank,
+        np.array([*ordered[cuts], *test_cut], ordered.dtype),
+        pattern,
+        has_units,
+        long is not None,
     )
-    split = leaving_one_out(sample, splitter(sample)) if one_each else splitter(sample)
+    split = splitter(sample)
+    may_go_by_level = not (settings.folds or forward or sample.group) and may_have_levels(sample)
+    if may_go_by_level and (levels := find_levels(sample.take(split.train))):
+        splitter = replace(splitter, levels=levels)
+        split = splitter(sample)
+    elif one_each:
+        split = leaving_one_out(sample, split)
     return SplitData(sample, split, long.chunks, splitter) if long else SplitData(sample, split)
 
 
@@ -213,5 +235,16 @@ def split_note(data: SplitData, settings: Settings) -> Note:
     training = f"{train:,} to train"
     if split.folds:
         training += f" in {counted(split.folds, 'forward fold' if split.forward else 'fold')}"
+    if split.levels:
+        training += f" that each hold out whole levels, of which there are {split.levels:,}"
+    if settings.test_size is None and not (test or split.forward) and split.folds > 1:
+        left_out = (
+            "level" if split.levels else quoted(dataset.group.name) if dataset.group else "row"
+        )
+        return Note(
+            "split",
+            f"With only {train:,} rows, none were kept back. Validation leaves out each {left_out} "
+            f"in turn, and the test repeats the whole fit in {min(split.folds, OUTER_FOLDS)} outer folds.",
+        )
     testing = f", {'the last ' * split.forward}{test:,} to test" if test else ""
     return Note("split", f"Rows were {how}: {'all ' * (not test)}{training}{testing}.")

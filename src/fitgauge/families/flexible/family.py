@@ -39,6 +39,7 @@ def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | 
     plan = search(rows, _scope(training))
     if plan is None:
         return None
+    plan = replace(plan, basis=replace(plan.basis, target=plan.basis.target.within_range()))
     result = _validated(training, plan)
     if leader and result.own.value == 0:
         return None
@@ -104,7 +105,9 @@ def _scope(training: TrainingSet) -> Scope:
         trending=_trending(training.rows) & ~encoding.indicators,
         highest_degree=highest,
         most_terms=int(min(settings.max_terms or by_work, by_memory, MOST_TERMS)),
-        groups=len(np.unique(group.values[data.split.train])) if group else math.inf,
+        groups=len(np.unique(group.values[data.split.train]))
+        if group
+        else data.split.levels or math.inf,
     )
 
 

@@ -55,4 +55,4 @@ def _scale_like(
     if old.kind != "same" and ends[0] < 0:
         return TargetScale("same", 0.0, *ends)
     offset = old.offset or (log_offset(y, ends[0]) if old.kind == "log" else 0.0)
-    return replace(TargetScale.spanning(old.kind, offset, *ends), lift=old.lift)
+    return replace(TargetScale.spanning(old.kind, offset, *ends), lift=old.lift).within_range()

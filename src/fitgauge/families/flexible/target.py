@@ -1,7 +1,7 @@
 """The scale on which the target is fitted, and the way back to its own units."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -31,6 +31,12 @@ class TargetScale:
         cls, kind: Transform, offset: float, lowest: float, highest: float
     ) -> "TargetScale":
         return cls(kind, offset, *_transformed(np.array([lowest, highest]), kind, offset).tolist())
+
+    def within_range(self) -> "TargetScale":
+        """Held so much lower that even a lifted prediction does not pass the highest target."""
+        lift = max(self.lift, 1.0)
+        high = self.high - math.log(lift) if self.kind == "log" else self.high / math.sqrt(lift)
+        return replace(self, high=high) if high > self.low else self
 
     def standard(self, y: Floats) -> Floats:
         """Transformed, and then from 0 to 1 over the training range."""

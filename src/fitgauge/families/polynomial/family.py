@@ -1,5 +1,6 @@
 """Plain polynomials as a family: every degree is validated in one pass over the rows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -11,6 +12,7 @@ from fitgauge.families.polynomial.degrees import (
     search_degrees,
     trace_curve,
 )
+from fitgauge.families.polynomial.gaps import straying_degrees
 from fitgauge.families.polynomial.predictor import Polynomial
 from fitgauge.families.polynomial.storage import read_solution
 from fitgauge.formatting import show_share
@@ -115,11 +117,34 @@ class _Degrees:
         return cls(training, builder, *search_degrees(builder, training.settings, briefly))
 
     @cached_property
+    def eligible(self) -> Curve:
+        """The curve to choose by: with the evidence counted by levels, and no straying degree."""
+        training, curve = self.training, self.curve
+        if levels := training.data.split.levels:
+            curve = replace(curve, rows=levels, pure_mse=training.pure_mse)
+        if curve.lowest_degree < 2:
+            return curve
+        sample, indicators = self.builder.sample, training.encoding.indicators
+        straying = straying_degrees(self.sweep.factor, sample, indicators)
+        errors = [math.inf if d in straying else mse for d, mse in enumerate(curve.validation_mse)]
+        return replace(curve, validation_mse=tuple(errors)) if straying else curve
+
+    @cached_property
+    def best_degree(self) -> int:
+        return self._best_of(self.eligible)
+
+    def _best_of(self, curve: Curve) -> int:
+        """A design is made for its quadratic, and may have no run to spare for validating it."""
+        best = curve.best_degree
+        is_testable = best < 2 <= curve.degrees[-1] and self.training.is_designed
+        return 2 if is_testable and not curve.only_noise_gained(1, 2) else best
+
+    @cached_property
     def degree(self) -> int:
-        settings, curve = self.training.settings, self.curve.within(self.training.settings)
+        settings, curve = self.training.settings, self.eligible.within(self.training.settings)
         if settings.degree is not None or 1 in curve.undetermined:
             return _fallback_degree(self.training)
-        return max(curve.best_degree, 0 if settings.intercept else 1)
+        return max(self._best_of(curve), 0 if settings.intercept else 1)
 
     def result(self) -> SearchResult:
         curve, degree, settings = self.curve, self.degree, self.training.settings
@@ -184,8 +209,8 @@ class _Degrees:
     def _rival_degrees(self) -> tuple[int, ...]:
         """The best degree, then the one with the lowest error if it lies on the same side."""
         curve, degree = self.curve, self.degree
-        best, lowest = curve.best_degree, curve.lowest_degree
-        if best == degree or curve.terms[best] == 0:
+        best, lowest = self.best_degree, self.eligible.lowest_degree
+        if best == degree or curve.terms[best] == 0 or best in curve.undetermined:
             return ()
         if degree in curve.undetermined:
             # What cannot be validated is taken to be no better than the last degree that can.
@@ -202,6 +227,15 @@ class _Degrees:
             return thresholds.LEAST_GAIN
         if degree > thresholds.TAME_DEGREE:
             return -thresholds.WILD_DEGREE_GAIN
+        if (
+            self.eligible.pure_mse
+            and degree
+            and self.eligible.only_noise_gained(degree, curve.degrees[-1])
+        ):
+            reducible = gain(
+                curve.validation_mse[degree], self.eligible.pure_mse, curve.rounding_mse
+            )
+            return max(reducible * thresholds.LEVELS_GAIN, thresholds.LEAST_GAIN)
         if degree > 1 and self.training.is_long_tailed:
             return 0.0
         # What a rival would gain if it knew this polynomial's true coefficients, or was lucky.
@@ -213,10 +247,12 @@ class _Degrees:
     @cached_property
     def leaves_only_noise(self) -> bool:
         curve, rows = self.curve, self.training.rows
-        best, top = curve.best_degree, curve.degrees[-1]
+        best, top = self.best_degree, curve.degrees[-1]
         is_small = 0 < best <= thresholds.TAME_DEGREE and 10 * curve.terms[best] <= curve.rows
         if self.training.settings.textbook or best != self.degree or rows.shifts:
             return False
+        if self.training.is_designed and best == 2:
+            return True
         if not (is_small and top > best and curve.only_noise_gained(best, top)):
             return False
         if top >= max(best + LOOK_AHEAD, 4) and not self.training.is_long_tailed:
@@ -249,8 +285,8 @@ class _Degrees:
                 "validation score.",
             )
             return
-        lowest = curve.lowest_degree
-        found = curve.gain(degree, lowest) if degree == curve.best_degree else 0
+        lowest = self.eligible.lowest_degree
+        found = curve.gain(degree, lowest) if degree == self.best_degree else 0
         if curve.terms[lowest] and found >= thresholds.SLIGHT_GAIN:
             yield Note(
                 "uncertain_gain",
