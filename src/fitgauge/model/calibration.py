@@ -115,9 +115,7 @@ def _erring_levels(levels: Integers | None, errors: Floats) -> int:
     shared = (np.bincount(members, errors) / sizes)[members]
     count, within = len(sizes), len(errors) - len(sizes)
     ratio = (shared @ shared / count) / ((errors - shared) @ (errors - shared) / max(within, 1))
-    return (
-        count - 1 if count < _FEWEST_ERRORS and exceeds_chance(float(ratio), count, within) else 0
-    )
+    return count if count < _FEWEST_ERRORS and exceeds_chance(float(ratio), count, within) else 0
 
 
 def reach(

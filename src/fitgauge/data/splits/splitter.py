@@ -238,13 +238,14 @@ def split_note(data: SplitData, settings: Settings) -> Note:
     if split.levels:
         training += f" that each hold out whole levels, of which there are {split.levels:,}"
     if settings.test_size is None and not (test or split.forward) and split.folds > 1:
+        outer = min(split.folds, OUTER_FOLDS)
         left_out = (
             "level" if split.levels else quoted(dataset.group.name) if dataset.group else "row"
         )
         return Note(
             "split",
             f"With only {train:,} rows, none were kept back. Validation leaves out each {left_out} "
-            f"in turn, and the test repeats the whole fit in {min(split.folds, OUTER_FOLDS)} outer folds.",
+            f"in turn, and the test repeats the whole fit in {outer} outer folds.",
         )
     testing = f", {'the last ' * split.forward}{test:,} to test" if test else ""
     return Note("split", f"Rows were {how}: {'all ' * (not test)}{training}{testing}.")
