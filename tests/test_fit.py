@@ -177,7 +177,7 @@ def test_no_test_rows_gives_cross_validated_scores():
     assert (report.test, report.train.rows, round(report.validation.mse, 5)) == (None, 5, 1.70944)
 
 
-@pytest.mark.parametrize("rows", range(2, 7))
+@pytest.mark.parametrize("rows", range(2, 9))
 @pytest.mark.parametrize(
     "options", [{}, {"degree": 1}, {"degree": 3}, {"shuffle": False}, {"intercept": False}]
 )

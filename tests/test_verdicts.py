@@ -47,9 +47,7 @@ def rival(simpler, gain, error, train_mse=0.5):
     ],
 )
 def test_gains_between_5_and_20_percent_follow_the_signs(train_mse, simpler, gain, error, kind):
-    assert (
-        judge(evidence(train_mse, relatives=(rival(simpler, gain, error, train_mse),))).kind == kind
-    )
+    assert judge(evidence(train_mse, relative=rival(simpler, gain, error, train_mse))).kind == kind
 
 
 @pytest.mark.parametrize(

@@ -90,13 +90,14 @@ class Assessment:
             train=self.train,
             validation=own.validation,
             test=test,
-            relatives=tuple(map(self._compare, search.relatives)),
+            relative=self._compare(search.relative) if search.relative else None,
             compared_with=search.compared_with,
             obstacle=search.obstacle,
             untried=search.untried,
             learning_curve=search.learning_curve(),
             rounding_mse=self.training.rounding_mse,
             nonparametric=own.nonparametric,
+            linear=own.linear,
         )
         # The model's own family decides first.
         if winner(evidence) or not (reference := self._reference()):
@@ -127,7 +128,7 @@ class Assessment:
         return self.training.with_inputs_kept(settings=self.training.settings.without_limits())
 
     def _rows_for(self, candidate: Candidate | None) -> TrainingSet:
-        is_own_family = candidate in (None, self.search.own, *self.search.relatives)
+        is_own_family = candidate in (None, self.search.own, self.search.relative)
         return self.training if is_own_family else self._unlimited
 
     def _compare(self, rival: Candidate) -> Comparison:

@@ -74,6 +74,8 @@ class Candidate:
     hides_structure: bool = False
     # Whether its family can follow any pattern, given rows enough, as trees and neighbours can.
     nonparametric: bool = False
+    # Whether it is a weighted sum of fixed terms, which pays on new rows for the noise it fits.
+    linear: bool = False
 
     @property
     def full_name(self) -> str:
@@ -106,8 +108,8 @@ class SearchResult:
 
     # The model that the user asked for, or else the family's best within the user's limits.
     own: Candidate
-    # Those of the family that may be better, the one to recommend first.
-    relatives: tuple[Candidate, ...] = ()
+    # The best of the others in the family, if any may be better.
+    relative: Candidate | None = None
     # What `own` was compared with, to end "does about as well as ...". None if nothing could be.
     compared_with: str | None = None
     # Why no verdict can be given unless a rival wins, and the way out.

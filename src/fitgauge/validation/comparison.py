@@ -9,6 +9,7 @@ import numpy as np
 from fitgauge.arrays import Floats
 from fitgauge.data.split_data import SplitData
 from fitgauge.validation.candidate import Candidate
+from fitgauge.validation.thresholds import MATERIAL_GAIN, SLIGHT_GAIN
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,6 +26,11 @@ class Comparison:
     gain_error: float
     # How many rows both were scored on.
     rows: int
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the gain is material, and surely more than slight."""
+        return self.gain >= max(MATERIAL_GAIN, SLIGHT_GAIN + 2 * self.gain_error)
 
 
 def compare(own: Candidate, rival: Candidate, data: SplitData, rounding_mse: float) -> Comparison:

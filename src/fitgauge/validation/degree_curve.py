@@ -67,6 +67,8 @@ class Curve(ComplexityCurve):
         # Among a handful of levels, the best of many degrees can gain any amount by chance.
         if found > thresholds.GLARING_GAIN and not (degree and self.pure_mse):
             return False
+        if degree == 0 and self.gain(0, 1) > 0 and not self.only_noise_gained(0, 1):
+            return False  # A constant is no simpler to read than a slope that is surely there.
         reducible = gain(self.validation_mse[degree], self.pure_mse, self.rounding_mse)
         least = max(thresholds.LEAST_GAIN, reducible * thresholds.CHANCE_ROWS / self.rows)
         doubt = gain_error(self.fold_losses[:, degree], self.fold_losses[:, lowest])

@@ -3,6 +3,8 @@
 A gain is the share of one model's error on unseen rows that another does without.
 """
 
+import math
+
 # --- Gains. The first two define the verdicts.
 
 # Less than this never matters, however sure it is.
@@ -39,9 +41,19 @@ ROWS_PER_COLUMN = 25
 
 # --- The verdict.
 
-# With fewer rows even a glaring gain is often chance.
-FEWEST_ROWS = 7
-# On few rows, only an R² this high shows that the model is right.
-EVIDENT_R2 = 0.9
+# These four were set on 5,000 simulated and real trials whose true errors are known.
+# Where the textbook signs agree with a gain, half of a material one is enough.
+LIKELY_GAIN = 0.1
+# Where they disagree it needs up to this many standard errors more, or fewer past a material one.
+ERRORS_AGAINST_SIGNS, ERRORS_BEYOND_MATERIAL = 4.0, 1.3
+# Spare terms that fitted this share of the noise make a linear model overfit. Its held-out errors
+# tell less, as they hang on the few rows at the edges.
+ABSORBED_NOISE = 0.075
+# On a handful of rows, a gain of 90% is often chance.
+HANDFUL_OF_ROWS = 9
+# With fewer rows than the first figure, only the second as R² shows that a model is right.
+EVIDENT_R2 = ((5, math.inf), (HANDFUL_OF_ROWS, 0.99), (FEW_ROWS, 0.9))
+# What would help is said well to both sides of a high R², and only of enough rows to show it.
+ADVICE_R2, ADVICE_ROWS = 0.8, 50
 # The textbook's signs: an R² that counts as high, and a wide gap between training and test R².
 HIGH_R2, WIDE_GAP = 0.7, 0.1

@@ -18,9 +18,8 @@ class Evidence:
     train: Scores
     validation: Scores | None
     test: Scores | None
-    # The best of its own family, then any others on the same side that can vouch for that one.
-    relatives: tuple[Comparison, ...] = ()
-    # The best of the other families.
+    # The best of its own family, and the best of the others.
+    relative: Comparison | None = None
     reference: Comparison | None = None
     # These three are as in `SearchResult`.
     compared_with: str | None = None
@@ -29,8 +28,9 @@ class Evidence:
     learning_curve: LearningCurve | None = None
     # Errors below this are rounding, and count as equal.
     rounding_mse: float = 0.0
-    # Whether its family can follow any pattern, given rows enough.
+    # These two are as in `Candidate`.
     nonparametric: bool = False
+    linear: bool = False
     # Whether its predictions for unseen rows stray too little from their mean, not too far.
     cautious: bool = False
 
@@ -45,7 +45,7 @@ class Evidence:
         return replace(
             self,
             compared_with="fitgauge's reference models",
-            relatives=(reference,) if reference.simpler else (),
+            relative=reference if reference.simpler else None,
             reference=reference,
             # Nothing else vouches for the model, so a large gain that is unsure leaves it open.
             obstacle=self.may_be_chance(reference) if is_open else None,

@@ -9,13 +9,13 @@ from fitgauge.errors import FitgaugeError
 from fitgauge.formatting import show_r2
 from fitgauge.validation.thresholds import HIGH_R2, WIDE_GAP
 
-Kind: TypeAlias = Literal["overfit", "underfit", "good", "data-limited", "inconclusive"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+VerdictKind: TypeAlias = Literal["overfit", "underfit", "good", "data-limited", "inconclusive"]
+KINDS: tuple[VerdictKind, ...] = get_args(VerdictKind)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: Kind
+    kind: VerdictKind
     summary: str
 
     def __str__(self) -> str:

@@ -13,18 +13,18 @@ from fitgauge.notes import Note
 from fitgauge.validation.scoring import Tested
 from fitgauge.validation.thresholds import MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.verdict.evidence import Evidence
-from fitgauge.verdict.rules import is_clear, judge
+from fitgauge.verdict.rules import judge
 
 
 def about_reference(evidence: Evidence) -> Iterator[Note]:
     rival = evidence.reference
-    if rival is None or rival in evidence.relatives or not _stands(evidence):
+    if rival is None or rival is evidence.relative or not _stands(evidence):
         return
     if rival.gain < max(SLIGHT_GAIN, rival.gain_error):
         return
     if rival.gain < MATERIAL_GAIN:
         reason = f", but another family must gain {MATERIAL_GAIN:.0%} to change the verdict."
-    elif is_clear(rival):
+    elif rival.is_clear:
         reason = ". That is a matter of family and not of complexity, but it is worth a try."
     else:
         reason = ", but on these rows that may be chance."
@@ -35,7 +35,7 @@ def about_reference(evidence: Evidence) -> Iterator[Note]:
 
 
 def about_relatives(evidence: Evidence) -> Iterator[Note]:
-    best = evidence.relatives[0] if evidence.relatives else None
+    best = evidence.relative
     if best and best.gain >= SLIGHT_GAIN and _stands(evidence):
         yield Note(
             "uncertain_gain",

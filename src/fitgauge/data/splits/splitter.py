@@ -138,7 +138,7 @@ def split_table(sample: Dataset, settings: Settings, long: LongTable | None = No
         long is not None,
     )
     split = splitter(sample)
-    may_go_by_level = not (settings.folds or forward or sample.group) and may_have_levels(sample)
+    may_go_by_level = not (settings.folds or forward or has_units) and may_have_levels(sample)
     if may_go_by_level and (levels := find_levels(sample.take(split.train))):
         splitter = replace(splitter, levels=levels)
         split = splitter(sample)

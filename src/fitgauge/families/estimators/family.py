@@ -10,7 +10,7 @@ from typing import Any
 from fitgauge.data.raw_rows import predictions
 from fitgauge.errors import FitgaugeError, counted, listed
 from fitgauge.families.estimators.hyperparameter import Hyperparameter
-from fitgauge.families.estimators.inspection import fit_on, last_step
+from fitgauge.families.estimators.inspection import fit_on, is_linear, last_step
 from fitgauge.families.estimators.known import is_nonparametric
 from fitgauge.families.estimators.linear import is_plain_polynomial
 from fitgauge.families.estimators.validator import OutOfTimeError, Validator
@@ -79,17 +79,17 @@ def by_sweep(
 
     if not is_exact(search.own, train_mse):
         return None
-    relatives = tuple(hyperparameter.as_remedy(found, found.value) for found in search.relatives)
-    if relatives and relatives[0].mse < (1 - SLIGHT_GAIN) * search.own.mse:
+    relative = search.relative and hyperparameter.as_remedy(search.relative, search.relative.value)
+    if relative and relative.mse < (1 - SLIGHT_GAIN) * search.own.mse:
         rows = training.data.split.train
         try:
-            predicted = predictions(relatives[0].fit(training), dataset.take(rows).X)
+            predicted = predictions(relative.fit(training), dataset.take(rows).X)
         except ValueError:  # Such as degree 0 where there is no constant term.
             return None
-        if not is_exact(relatives[0], training.scores(rows, predicted).mse):
+        if not is_exact(relative, training.scores(rows, predicted).mse):
             return None
     own = replace(search.own, fit=partial(fit_on, recipe))
-    return training, replace(search, own=own, relatives=relatives)
+    return training, replace(search, own=own, relative=relative)
 
 
 def by_refitting(
@@ -141,8 +141,10 @@ def _found(
     if own.mse <= rounding_mse:
         compared_with = compared_with or "any model could"
     return SearchResult(
-        own=replace(own, nonparametric=is_nonparametric(recipe)),
-        relatives=(walk.best,) if walk.best else (),
+        own=replace(
+            own, nonparametric=is_nonparametric(recipe), linear=is_linear(last_step(recipe)[1])
+        ),
+        relative=walk.best,
         compared_with=compared_with,
         obstacle=None if compared_with else obstacle,
         curve=curve,

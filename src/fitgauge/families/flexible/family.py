@@ -82,7 +82,7 @@ def _validated(training: TrainingSet, plan: Plan) -> SearchResult:
 
     return SearchResult(
         own=candidate(degree),
-        relatives=() if curve.best_degree == degree else (candidate(curve.best_degree),),
+        relative=None if curve.best_degree == degree else candidate(curve.best_degree),
         compared_with="any larger or smaller one",
         curve=lambda remedy: curve.for_report(settings, degree, remedy),
         learning_curve=learning,

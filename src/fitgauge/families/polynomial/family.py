@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
+import numpy as np
+
 from fitgauge.errors import counted, option
 from fitgauge.families.polynomial.degrees import (
     FURTHEST_DEGREE,
@@ -154,9 +156,9 @@ class _Degrees:
         highest = max(set(curve.degrees) - set(curve.undetermined), default=0)
         return SearchResult(
             own=own,
-            relatives=tuple(map(self._candidate, self._rival_degrees)) if is_comparable else (),
+            relative=self._relative() if is_comparable else None,
             compared_with=f"any up to {highest}" if is_comparable else None,
-            obstacle=None if is_judged else _obstacle(self.training, degree),
+            obstacle=self._far_out_rows() if is_judged else _obstacle(self.training, degree),
             untried="a higher degree" if self._untried_terms else None,
             curve=lambda remedy: curve.for_report(settings, degree, remedy),
             learning_curve=self._learning_curve,
@@ -184,6 +186,7 @@ class _Degrees:
             advice=degree_advice(self.training.settings, self.degree, degree),
             parameter="degree",
             value=degree,
+            linear=True,
         )
 
     @cached_property
@@ -205,26 +208,35 @@ class _Degrees:
         points = self._own_fold_fits.by_training_size()
         return learning_curve(points, self._own.validation.mse, self.curve.rounding_mse)
 
-    @property
-    def _rival_degrees(self) -> tuple[int, ...]:
-        """The best degree, then the one with the lowest error if it lies on the same side."""
-        curve, degree = self.curve, self.degree
-        best, lowest = self.best_degree, self.eligible.lowest_degree
-        if best == degree or curve.terms[best] == 0 or best in curve.undetermined:
-            return ()
+    def _relative(self) -> Candidate | None:
+        curve, degree, best = self.curve, self.degree, self.best_degree
+        if best == degree or not curve.terms[best] or best in curve.undetermined:
+            return None
         if degree in curve.undetermined:
             # What cannot be validated is taken to be no better than the last degree that can.
             beaten = curve.gain(curve.undetermined[0] - 1, best) >= thresholds.MATERIAL_GAIN
-            return (best,) if beaten or curve.terms[degree] >= curve.rows else ()
+            return self._candidate(best) if beaten or curve.terms[degree] >= curve.rows else None
+        return None if self._far_out_rows() else self._candidate(best)
+
+    def _far_out_rows(self) -> str | None:
+        """Set where a lower degree wins one fold by so much that it need not win any other."""
+        curve, degree, best = self.curve, self.degree, self.best_degree
+        if best >= degree or degree in curve.undetermined or len(curve.fold_losses) < 3:
+            return None
+        others = np.delete(curve.fold_losses, curve.fold_losses[:, degree].argmax(), 0).sum(axis=0)
+        if gain(others[best], others[degree], 0) < thresholds.GLARING_GAIN:
+            return None
         return (
-            (best, lowest) if best != lowest and (lowest > degree) == (best > degree) else (best,)
+            f"Degree {degree} has far less error than degree {best}, but for one fold whose rows "
+            "lie too far out to be predicted from the rest. Bring more rows like those."
         )
 
     @property
     def _margin(self) -> float:
         curve, degree = self.curve, self.degree
+        chance = min(thresholds.CHANCE_ROWS / curve.rows, thresholds.LIKELY_GAIN)
         if self.training.settings.textbook or 1 in curve.undetermined:
-            return thresholds.LEAST_GAIN
+            return max(chance, thresholds.LEAST_GAIN)
         if degree > thresholds.TAME_DEGREE:
             return -thresholds.WILD_DEGREE_GAIN
         if (
@@ -239,7 +251,6 @@ class _Degrees:
         if degree > 1 and self.training.is_long_tailed:
             return 0.0
         # What a rival would gain if it knew this polynomial's true coefficients, or was lucky.
-        chance = min(thresholds.CHANCE_ROWS / curve.rows, 2 * thresholds.SLIGHT_GAIN)
         noise = curve.train_mse[degree] * curve.rows / max(curve.rows - curve.terms[degree], 1)
         known = gain(curve.validation_mse[degree], (1 - chance) * noise, curve.rounding_mse)
         return min(max(known, thresholds.LEAST_GAIN), thresholds.RIGHT_FORM_GAIN)

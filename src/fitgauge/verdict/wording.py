@@ -1,0 +1,125 @@
+"""A verdict's summary. Each sentence gives the figures that it rests on, in a level tone."""
+
+import math
+
+from fitgauge.errors import counted
+from fitgauge.formatting import show_error, show_r2, show_share
+from fitgauge.metrics import Scores
+from fitgauge.validation.comparison import Comparison
+from fitgauge.validation.thresholds import (
+    ADVICE_R2,
+    ADVICE_ROWS,
+    GLARING_GAIN,
+    LIKELY_GAIN,
+    SLIGHT_GAIN,
+    WIDE_GAP,
+)
+from fitgauge.verdict.evidence import Evidence
+
+NOTHING_VARIES = (
+    "The target does not vary in the rows that were held out, so there is nothing to judge by. "
+    "Split the rows another way, or bring more."
+)
+
+
+def beaten(evidence: Evidence, better: Comparison) -> str:
+    own, other = (show_error(mse, evidence.rounding_mse) for mse in (better.own_mse, better.mse))
+    name = evidence.rival_name(better)
+    if better.own_mse == math.inf:
+        return (
+            f"{evidence.name} has so many terms for {evidence.train.rows:,} training rows that it "
+            f"follows their noise and cannot even be validated. With {name} the validation MSE is "
+            f"{other}."
+        )
+    side = "validation" if evidence.validation else "test"
+    scores = evidence.validation or evidence.test
+    caveat = f", on {better.rows:,} of the rows" if scores and better.rows < scores.rows else ""
+    fault = "is too simple to follow the data"
+    if better.simpler:
+        fault = "follows the noise in its training rows"
+    elif better is evidence.reference:
+        fault = "misses part of the pattern in the data"
+    return (
+        f"{evidence.name} {fault}. On unseen rows, {name} has {show_share(better.gain)} less error "
+        f"({side} MSE {other} against {own}{caveat})."
+    )
+
+
+def too_few_rows(evidence: Evidence, unseen: Scores) -> str:
+    return (
+        f"With only {counted(evidence.train.rows, 'training row')}, an R² of {show_r2(unseen.r2)} "
+        "on unseen rows cannot tell whether the model has the right shape. More rows would."
+    )
+
+
+def gap_may_be_chance(train: Scores, test: Scores) -> str:
+    return (
+        f"{_both_sides(train, test)}, but with only {counted(test.rows, 'test row')} the "
+        "difference may be chance. Bring more test rows."
+    )
+
+
+def gap_is_harmless(train: Scores, test: Scores) -> str:
+    return (
+        f"{_both_sides(train, test)}. The gap looks harmless: learned noise would make the test "
+        "predictions stray too far from their mean, and they stray too little, as a forest's do."
+    )
+
+
+def contradiction(validation: Scores, test: Scores) -> str:
+    return (
+        f"The folds and the test disagree: R² is {show_r2(validation.r2)} in validation and "
+        f"{show_r2(test.r2)} in the test, with an RMSE of {show_error(validation.rmse)} and "
+        f"{show_error(test.rmse)}. Some rows are unlike the rest, and no score holds for all."
+    )
+
+
+def unbeaten(evidence: Evidence, unseen: Scores, r2: float) -> str:
+    """`r2` is that of the folds and the test rows together."""
+    train, test = evidence.train, evidence.test
+    named = (("validation", evidence.validation), ("test", test))
+    scores = ", ".join(f"{name} R² {show_r2(s.r2)}" for name, s in named if s and s.r2 <= 1)
+    # Rounded down, so that no share on one side of the convention reads as on the other.
+    share = show_share(r2 if r2 > 0.99 else math.floor(100 * r2) / 100) if r2 >= 0.01 else "none"
+    sentences = [
+        f"{evidence.name} does about as well as {evidence.compared_with}, and explains {share} of "
+        f"the variation in unseen rows ({scores})."
+    ]
+    if test and test.r2 < r2 - 2 * WIDE_GAP and test.mse < unseen.mse / (1 - GLARING_GAIN):
+        sentences.append(
+            f"The test R² is lower as those rows vary little: their RMSE is "
+            f"{show_error(test.rmse)}, against {show_error(unseen.rmse)} in validation."
+        )
+    if r2 < ADVICE_R2 and (advice := _what_would_help(evidence, unseen)):
+        sentences.append(advice)
+    elif r2 > 0 and train.r2 - unseen.r2 > WIDE_GAP / 2:
+        sentences.append(
+            f"The gap to the training R² of {show_r2(train.r2)} is harmless, since a simpler model "
+            "would gain little or nothing."
+        )
+    return " ".join(sentences)
+
+
+def _what_would_help(evidence: Evidence, unseen: Scores) -> str | None:
+    train, other = evidence.train, evidence.reference
+    if other and other.is_clear:
+        gain = show_share(other.gain)
+        return f"Another family would help: {other.rival.full_name} has {gain} less error."
+    # More rows can only close the gap, and with no signal there is nothing for them to find.
+    has_gap = train.mse < (1 - LIKELY_GAIN) * unseen.mse
+    step = evidence.learning_curve and evidence.learning_curve.last_doubling()
+    if step and has_gap and train.r2 > 2 * WIDE_GAP and step.gain >= SLIGHT_GAIN:
+        return (
+            f"More rows would help: going from {step.fewer:,} to {step.more:,} cut the error by "
+            f"{show_share(step.gain)}."
+        )
+    is_flat = not has_gap or (step and abs(step.gain) < SLIGHT_GAIN)
+    if is_flat and train.rows >= ADVICE_ROWS:
+        untried = f", or {evidence.untried} than was tried" if evidence.untried else ""
+        why = "doubling them changed little" if has_gap else "it errs about as much on those it has"
+        return f"Better features may help{untried}. More rows would not, as {why}."
+    return None
+
+
+def _both_sides(train: Scores, test: Scores) -> str:
+    return f"R² is {show_r2(train.r2)} in training and {show_r2(test.r2)} on the test rows"
