@@ -99,12 +99,13 @@ def designs(seeds=20):
 
 
 def real_tables():
-    """The small tables, and the three numbers that bear most on each public table's target."""
+    """The small tables, and up to 1,000 rows of each public one with its three strongest numbers."""
     yield from small_tables()
     for name, X, y in public_tables():
         numbers = X.select_dtypes("number").dropna(axis=1)
         strongest = numbers.corrwith(pd.Series(y, X.index)).abs().nlargest(3).index
-        yield name, numbers[strongest], y
+        rows = np.sort(np.random.default_rng(SEED).permutation(len(y))[:1000])
+        yield name, numbers[strongest].iloc[rows], y[rows]
 
 
 def stability(seeds=20):

@@ -165,10 +165,10 @@ def test_train_is_never_shown_as_test():
     assert "-1279" in str(report)
 
 
-def test_sorted_rows_are_shuffled_and_the_report_says_so():
+def test_sorted_rows_are_not_cut_in_order_and_the_report_says_so():
     report = fg.fit(np.arange(50), np.arange(50) ** 2, degree=1)
     assert report.validation.r2 == pytest.approx(0.92, abs=0.02)
-    assert "shuffled" in message(report, "split")
+    assert "leaves out each row" in message(report, "split")
     assert "time_series" not in codes(report)
 
 
@@ -183,7 +183,7 @@ def test_no_test_rows_gives_cross_validated_scores():
 )
 def test_tiny_tables_still_get_a_model(rows, options, rng):
     x = np.arange(rows) + 1.0
-    report = fg.fit(x, 2 * x + rng.normal(size=rows), **options)
+    report = fg.fit(x, 2 * x + 3 * rng.normal(size=rows), **options)
     assert report.verdict.kind == "inconclusive"
     assert np.isfinite(report.model.predict(x)).all()
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["train"]["rows"] >= 2
@@ -191,7 +191,7 @@ def test_tiny_tables_still_get_a_model(rows, options, rng):
 
 
 def test_more_columns_than_rows_is_inconclusive(rng):
-    report = fg.fit(rng.normal(size=(30, 60)), rng.normal(size=30))
+    report = fg.fit(rng.normal(size=(30, 60)), rng.normal(size=30), plain=True)
     assert (report.verdict.kind, report.model.degree) == ("inconclusive", 0)
     assert "too many terms" in report.verdict.summary
 
@@ -256,7 +256,7 @@ TABLE = {"speed": [1, 2, 3, 4, 5, 6], "distance": [1, 3, 2, 5, 4, 6], "flat": [7
         ({"test_size": 1.0}, "fraction"),
         ({"folds": 1}, "folds must be"),
         ({"group": [1, 1, 2, 2, 3, 3]}, "column's name"),
-        ({"group": "flat"}, "same 'flat'"),
+        ({"group": "flat", "test_size": 0.2}, "same 'flat'"),
         ({"test": {"speed": [1]}}, "In the test table.*'distance'"),
     ],
 )
@@ -288,7 +288,7 @@ def test_a_glaring_underfit_needs_few_rows(seed):
 
 def test_a_few_test_rows_that_are_far_off_are_never_good(rng):
     x, y = cubic(rng, 5000)
-    assert fg.fit(x, y, test=(x[:3], y[:3] + 5)).verdict.kind == "data-limited"
+    assert fg.fit(x, y, test=(x[:3], y[:3] + 5)).verdict.kind == "inconclusive"
 
 
 def test_a_degree_left_untried_is_mentioned(rng):

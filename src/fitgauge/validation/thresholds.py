@@ -41,11 +41,11 @@ ROWS_PER_COLUMN = 25
 
 # --- The verdict.
 
-# These four were set on 5,000 simulated and real trials whose true errors are known.
+# These three were set on 5,000 simulated and real trials whose true errors are known.
 # Where the textbook signs agree with a gain, half of a material one is enough.
 LIKELY_GAIN = 0.1
-# Where they disagree it needs up to this many standard errors more, or fewer past a material one.
-ERRORS_AGAINST_SIGNS, ERRORS_BEYOND_MATERIAL = 4.0, 1.3
+# Where they disagree it needs up to this many standard errors more.
+ERRORS_AGAINST_SIGNS = 4.0
 # Spare terms that fitted this share of the noise make a linear model overfit. Its held-out errors
 # tell less, as they hang on the few rows at the edges.
 ABSORBED_NOISE = 0.075

@@ -7,7 +7,6 @@ from fitgauge.validation.comparison import Comparison
 from fitgauge.validation.thresholds import (
     ABSORBED_NOISE,
     ERRORS_AGAINST_SIGNS,
-    ERRORS_BEYOND_MATERIAL,
     EVIDENT_R2,
     FEW_ROWS,
     GLARING_GAIN,
@@ -56,9 +55,8 @@ def winner(evidence: Evidence) -> Comparison | None:
     if evidence.nonparametric:
         # No family is more flexible than such a model's, so a better one is only worth a note:
         # unless the model does poorly even on its own rows, and the data would get the blame.
-        is_poor = evidence.validation is not None and evidence.validation.r2 < HIGH_R2
-        starved = is_poor and evidence.train.mse > reference.mse
-        return reference if starved and reference.gain >= GLARING_GAIN else None
+        is_starved = evidence.train.r2 < HIGH_R2 and reference.gain >= GLARING_GAIN
+        return reference if is_starved else None
     return reference
 
 
@@ -90,7 +88,7 @@ def _needed_gain(evidence: Evidence, relative: Comparison) -> float:
     closeness = min(evidence.train.mse / max(relative.own_mse, math.ulp(0.0)), 1)
     against, error = closeness if relative.simpler else 1 - closeness, min(relative.gain_error, 1)
     by_signs = LIKELY_GAIN + ERRORS_AGAINST_SIGNS * against * error
-    return min(by_signs, MATERIAL_GAIN + ERRORS_BEYOND_MATERIAL * error, GLARING_GAIN)
+    return min(by_signs, MATERIAL_GAIN + error, GLARING_GAIN)
 
 
 def _is_in_doubt(evidence: Evidence, relative: Comparison) -> bool:
