@@ -99,7 +99,7 @@ def designs(seeds=20):
 
 
 def real_tables():
-    """The small tables, and up to 1,000 rows of each public one with its three strongest numbers."""
+    """The small tables, and 1,000 rows of each public one with its three strongest numbers."""
     yield from small_tables()
     for name, X, y in public_tables():
         numbers = X.select_dtypes("number").dropna(axis=1)

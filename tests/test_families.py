@@ -1,14 +1,23 @@
 """One comparison for every family and entry point, and the refit to every row."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
+from export_runners import in_sqlite
 from simulated import flats
 from typer.testing import CliRunner
 
 import fitgauge as fg
 from fitgauge.cli import app
+from fitgauge.families import registry
+from fitgauge.linalg.rows import dealt
+from fitgauge.predictor.expression import Branch
+from fitgauge.predictor.interface import Predictor
+from fitgauge.predictor.notation import Statement
+from fitgauge.validation.candidate import Candidate, Family, HeldOut, SearchResult
 
 
 def test_fit_and_diagnose_agree_on_200_tables(rng):
@@ -93,3 +102,66 @@ def test_saving_says_what_was_written(options, said, tmp_path):
     printed = " ".join(CliRunner().invoke(app, words).stdout.split())
     assert f"the {fg.load(saved).description}" in printed
     assert said in printed
+
+
+@dataclass(frozen=True)
+class Step(Predictor):
+    """A family of the smallest kind, added as docs/architecture.md says."""
+
+    family = name = description = "step"
+    parameters = terms = 2
+    heights: list
+    rows: int
+    rmse: float
+
+    @classmethod
+    def fit(cls, rows):
+        x, y, *_ = rows.sample(len(rows))
+        heights = [y[x[0] <= 0].mean(), y[x[0] > 0].mean()]
+        return cls(heights, len(y), fg.rmse(np.where(x[0] <= 0, *heights), y))
+
+    def predict(self, x, out):
+        out[:] = np.where(x[0] <= 0, *self.heights)
+
+    def statements(self, inputs, target):
+        return [Statement(target, ("{:.3g} or {:.3g}".format(*self.heights),))]
+
+    def expression(self, inputs, values, most):
+        return Branch(values[0], 0.0, *self.heights)
+
+    def document(self):
+        return {"heights": self.heights}
+
+
+def validate_step(training, leader):
+    rows = dealt(training.rows)
+    sample, predicted = rows.sample(len(rows)), np.empty(len(rows))
+    for fold, span in sample.runs():
+        others = rows.regrouped([rows.training_parts(fold)])
+        Step.fit(others).predict(sample.x[:, span], predicted[span])
+    step = Candidate(
+        name="a step",
+        fit=lambda other: Step.fit(other.rows),
+        size=2,
+        train_mse=Step.fit(rows).rmse ** 2,
+        validation=training.scores(rows.order, predicted),
+        predict_held_out=lambda: HeldOut(rows.order, predicted),
+    )
+    return SearchResult(own=step, compared_with="any other")
+
+
+def test_a_new_family_needs_only_its_place_in_the_registry(rng, monkeypatch, tmp_path):
+    def read(field, context):
+        return Step(field["heights"].numbers(2).tolist(), context.rows, context.rmse)
+
+    step = Family(name="step", validate=validate_step, read=read, has_terms=False)
+    monkeypatch.setattr(registry, "FAMILIES", (*registry.FAMILIES[:2], step))
+    table = pd.DataFrame({"x": rng.normal(size=300)})
+    table["y"] = np.sign(table.x) + rng.normal(0, 0.05, 300)
+    assert fg.fit(table, "y", plain=True).remedy.model.family == "step"
+    report = fg.fit(table, "y")
+    report.model.save(tmp_path / "step.json")
+    model = fg.load(tmp_path / "step.json")
+    assert (report.verdict.kind, model.family) == ("good", "step")
+    assert in_sqlite(model, table[["x"]]) == pytest.approx(model.predict(table))
+    assert np.subtract(*model.predict_interval(table)).mean() == pytest.approx(-0.2, abs=0.05)
