@@ -9,6 +9,7 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers, check_lengths
 from fitgauge.data.clocks import find_clocks
+from fitgauge.data.identifiers import find_identifiers
 from fitgauge.data.profile import Profile
 from fitgauge.data.raw_rows import RawRows
 from fitgauge.data.screening import (
@@ -50,6 +51,8 @@ class Dataset:
     weights: Column | None = None
     # Columns that may tell the time, whether or not they are features.
     clocks: tuple[Column, ...] = ()
+    # Columns of repeated labels that are no features: ids, and those that were dropped.
+    identifiers: tuple[Column, ...] = ()
     # The features before any were set aside: the columns of an array to predict from.
     offered: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
@@ -87,6 +90,7 @@ class Dataset:
             weights=self.weights and self.weights.take(rows),
             raw=self.raw and self.raw.take(rows),
             clocks=tuple(column.take(rows) for column in self.clocks),
+            identifiers=tuple(column.take(rows) for column in self.identifiers),
             positions=None if self.positions is None else self.positions[rows],
         )
 
@@ -107,6 +111,7 @@ def join_datasets(parts: Sequence[Dataset]) -> Dataset:
         order=first.order and joined(part.order for part in parts),
         weights=first.weights and joined(part.weights for part in parts),
         clocks=tuple(map(joined, zip(*(part.clocks for part in parts), strict=True))),
+        identifiers=tuple(map(joined, zip(*(part.identifiers for part in parts), strict=True))),
         positions=np.concatenate([part.row_numbers for part in parts]),
     )
 
@@ -140,6 +145,9 @@ def choose_columns(table: Table, roles: Roles, is_head: bool = False) -> Dataset
             reasons[name] = "id_column"
         elif is_free_text(columns[name]):
             reasons[name] = "free_text"
+    if not (group or order):
+        used = {*(columns.keys() - reasons.keys()), target.name, weights.name if weights else ""}
+        dataset = replace(dataset, identifiers=find_identifiers(table, columns, used, is_head))
     return _set_aside(dataset, reasons)
 
 

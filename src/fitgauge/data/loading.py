@@ -141,7 +141,8 @@ def _long(
 
     def narrowed(chunk: Dataset) -> Dataset:
         kept = (column for column in chunk.features if column.name in used)
-        return replace(chunk, features=tuple(map(_as_kind, kept, profiles)), clocks=())
+        features = tuple(map(_as_kind, kept, profiles))
+        return replace(chunk, features=features, clocks=(), identifiers=())
 
     everything = [*profiles, *scan.profiles[count:]]
     chunks, sample, rows = _usable(chunks.then(narrowed), sample, everything, settings, "row")

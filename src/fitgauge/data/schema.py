@@ -56,6 +56,7 @@ class Schema:
     order: Field | None
     weights: Field | None
     clocks: tuple[Field, ...]
+    identifiers: tuple[Field, ...]
 
     @classmethod
     def of(cls, head: Dataset, has_target: bool) -> "Schema":
@@ -66,11 +67,13 @@ class Schema:
             Field.of(head.order) if head.order else None,
             Field(head.weights.name, "number", head.weights.style) if head.weights else None,
             tuple(map(Field.of, head.clocks)),
+            tuple(map(Field.of, head.identifiers)),
         )
 
     @property
     def names(self) -> list[str]:
-        fields = (*self.features, self.target, self.group, self.order, self.weights, *self.clocks)
+        fields = (*self.features, self.target, self.group, self.order, self.weights)
+        fields += self.clocks + self.identifiers
         return list(dict.fromkeys(field.name for field in fields if field))
 
     def read(self, table: Table) -> Dataset:
@@ -85,6 +88,7 @@ class Schema:
             order=typed[self.order] if self.order else None,
             weights=typed[self.weights] if self.weights else None,
             clocks=tuple(typed.get(f) or f.read_if_possible(table) for f in self.clocks),
+            identifiers=tuple(field.read_if_possible(table) for field in self.identifiers),
         )
 
 

@@ -61,7 +61,9 @@ def as_seen_by(model: Any, dataset: Dataset) -> Dataset:
     if not (isinstance(step, str) and step == "drop" and dataset.offered):
         return dataset
     dropped = {c if isinstance(c, str) else dataset.offered[c] for c in rest}
-    return replace(dataset, features=tuple(c for c in dataset.features if c.name not in dropped))
+    features = tuple(c for c in dataset.features if c.name not in dropped)
+    unused = tuple(c for c in dataset.features if c.name in dropped)
+    return replace(dataset, features=features, identifiers=unused)
 
 
 def _group(groups: Any, rows: int) -> Column | None:
