@@ -1,18 +1,34 @@
 """The warnings that `fit` and `diagnose` share, with the further fits that they take."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from fitgauge.api.testing import forward_test
-from fitgauge.data.split_data import SplitData
+from fitgauge.arrays import evenly_spread
+from fitgauge.data.dataset import Dataset
+from fitgauge.data.split_data import SplitData, for_training
+from fitgauge.data.splits.splitter import split_table
+from fitgauge.errors import FitgaugeError
+from fitgauge.families.registry import choose_model
 from fitgauge.metrics import Scores
-from fitgauge.model.building import predictor_of
+from fitgauge.model.building import fit_model, predictor_of
 from fitgauge.notes import Note
-from fitgauge.validation.candidate import Candidate
+from fitgauge.tables.column import Column
+from fitgauge.validation.candidate import Candidate, HeldOut
+from fitgauge.validation.comparison import gain, gain_error
+from fitgauge.validation.thresholds import MATERIAL_GAIN
 from fitgauge.validation.training import TrainingSet
 from fitgauge.verdict.warnings.leaks import find_leaks
 from fitgauge.verdict.warnings.overlap import overlap_notes
 from fitgauge.verdict.warnings.relabelling import about_relabelling
+from fitgauge.verdict.warnings.subjects import find_subjects, group_note
 from fitgauge.verdict.warnings.time_series import about_forward_split, find_clock, time_series_note
+
+# What holding subjects out may cost: columns tried, rows searched, and refits of an estimator.
+_MOST_COLUMNS, _MOST_ROWS, _MOST_REFITS = 2, 20_000, 5
 
 
 def find_warnings(
@@ -28,7 +44,68 @@ def find_warnings(
         warnings += overlap_notes(dataset, separate.dataset)
     if split.forward:
         warnings += about_forward_split(dataset, split)
-    elif not separate and (clock := find_clock(dataset, predictor_of(best))):
-        forward = forward_test(training, own, clock)
-        warnings += [time_series_note(clock, forward)] if forward else []
+    elif not separate:
+        warnings += _about_subjects(training, own)
+        if clock := find_clock(dataset, predictor_of(best)):
+            with suppress(_refusal(dataset)):
+                forward = forward_test(training, own, clock)
+            warnings += [time_series_note(clock, forward, bool(dataset.raw))] if forward else []
     return warnings, forward
+
+
+def _refusal(dataset: Dataset) -> type[Exception]:
+    """Too few rows may be left, and someone else's estimator may refuse a new category."""
+    return Exception if dataset.raw else ValueError
+
+
+def _about_subjects(training: TrainingSet, own: Candidate) -> list[Note]:
+    dataset = training.data.dataset
+    if dataset.group or own.validation is None:
+        return []
+    hold_out = _refitted_by_subject if dataset.raw else _chosen_by_subject
+    for column in find_subjects(dataset)[:_MOST_COLUMNS]:
+        try:
+            grouped = hold_out(training, own, replace(dataset, group=column))
+        except _refusal(dataset):
+            continue
+        if _is_surely_worse(grouped, own.held_out, column, training):
+            scores = training.scores(*grouped)
+            return [group_note(column, scores, own.validation, bool(dataset.raw))]
+    return []
+
+
+def _chosen_by_subject(training: TrainingSet, _: Candidate, dataset: Dataset) -> HeldOut:
+    """As `group` would have it: the column is no feature, and the model is chosen afresh."""
+    rows = evenly_spread(len(dataset), _MOST_ROWS)
+    features = tuple(column for column in dataset.features if column is not dataset.group)
+    settings = replace(training.settings, test_size=0, judged=False)
+    data = split_table(replace(dataset, features=features).take(rows), settings)
+    chosen = choose_model(TrainingSet(data, settings, training.weighting)).own
+    if chosen.validation is None:
+        raise FitgaugeError("The subjects are too few to validate this model.")
+    return HeldOut(rows[chosen.held_out.rows], chosen.held_out.predicted)
+
+
+def _refitted_by_subject(training: TrainingSet, own: Candidate, dataset: Dataset) -> HeldOut:
+    """Stops at as many rows as the time budget allowed the estimator's own folds."""
+    split = split_table(dataset, replace(training.settings, test_size=0)).split
+    predicted = np.full(len(dataset), np.nan)
+    for train, held in split.fold_rows(_MOST_REFITS):
+        model = fit_model(own, replace(training, data=for_training(dataset.take(train))))
+        predicted[held] = predictor_of(model)(dataset.take(held))
+        if np.count_nonzero(~np.isnan(predicted)) > min(len(own.held_out.rows), _MOST_ROWS):
+            break
+    return HeldOut.where_known(np.arange(len(dataset)), predicted)
+
+
+def _is_surely_worse(
+    grouped: HeldOut, shuffled: HeldOut, subjects: Column, training: TrainingSet
+) -> bool:
+    """Each subject counts as one piece of evidence."""
+    dataset = training.data.dataset
+    rows, *predictions = grouped.shared_with(shuffled)
+    members = np.unique(subjects.values[rows], return_inverse=True)[1]
+    actual, weights = dataset.target.values[rows], dataset.weights_of(rows)
+    new, seen = (np.bincount(members, (p - actual) ** 2 * weights) for p in predictions)
+    found = gain(new.sum(), seen.sum(), training.rounding_mse * weights.sum())
+    return found > max(MATERIAL_GAIN, 2 * gain_error(new, seen))

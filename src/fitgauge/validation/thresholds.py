@@ -39,6 +39,45 @@ FEW_ROWS = 20
 # With fewer rows for each column, a search fits noise that its folds would then mistake for skill.
 ROWS_PER_COLUMN = 25
 
+# --- Warnings: leaks and relabelling.
+
+# A leak leaves at most this share of the target's variance: one column, which may be rounded or
+# noisy; a formula of several, which have more ways to fit; and a match that no measurement gives.
+LEAK_ALONE, LEAK_TOGETHER, LEAK_EXACT = 0.005, 1e-4, 1e-14
+# A formula of more columns is a good model, not a total and its parts.
+MOST_LEAKING_COLUMNS = 6
+# Other columns that explain this share of the target, beyond chance, ought to have been needed.
+INFORMATIVE_SHARE = 0.1
+# With fewer names than this, there is no curve between them to lose.
+FEWEST_RELABELLED = 4
+# In a wider table, a name and a number that go together are a thing and one of its properties.
+MOST_RELABELLED_COLUMNS = 5
+
+# --- Warnings: time series.
+
+# Fewer times cannot show that neighbours are alike. Row order, a weaker sign, needs twice as many.
+FEWEST_TIMES = 15
+# An experiment or a panel seldom returns to its subjects this often.
+MANY_TIMES = 100
+# How much neighbours must correlate: along a clock or a counter; and in bare row order, where
+# tables that are sorted by place or by source have like neighbours too.
+ALIKE_BY_CLOCK, ALIKE_BY_ROW = 0.3, 0.7
+# Whole numbers in this range that run like a clock are years, under any heading.
+YEARS = (1700, 2100)
+# Errors that jump this many times as far (squared) between blocks as within them are the blocks'.
+BLOCK_JUMP = 2
+
+# --- Warnings: subjects that repeat.
+
+# The labels needed: if the heading names subjects; if the labels are serial numbers; and if they
+# are plain names, as treatments and regions are too, though seldom so many.
+FEWEST_SUBJECTS, FEWEST_NUMBERED, FEWEST_UNNUMBERED = 5, 10, 20
+# The mean target at a label lies this many standard deviations off its neighbours' average. That
+# is about 0.8 for arbitrary labels, and near 0 for a quantity such as a dose.
+ROUGHNESS = 0.35
+# Labels differ in their targets if the variance between them is this many times what chance gives.
+DISTINCT_LABELS = 3
+
 # --- The verdict.
 
 # These three were set on 5,000 simulated and real trials whose true errors are known.

@@ -25,18 +25,20 @@ from fitgauge.metrics import correlation
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
 from fitgauge.validation.mid_ranks import mid_ranks
+from fitgauge.validation.thresholds import (
+    FEW_ROWS,
+    INFORMATIVE_SHARE,
+    LEAK_ALONE,
+    LEAK_EXACT,
+    LEAK_TOGETHER,
+    MOST_LEAKING_COLUMNS,
+)
 
 _SAMPLE_ROWS = 2000
-_FEWEST_ROWS = 20
-# Shares of the target's variance left unexplained.
-_ALONE = 0.005
-_TOGETHER = 1e-4
-_EXACT = 1e-14
-_MOST_TOGETHER = 6
 
 
 def find_leaks(dataset: Dataset, rows: Integers) -> list[Note]:
-    if len(dataset.features) < 2 or len(rows) < _FEWEST_ROWS:
+    if len(dataset.features) < 2 or len(rows) < FEW_ROWS:
         return []
     sample = np.sort(rows[:: -(-len(rows) // _SAMPLE_ROWS)])
     y, columns = dataset.target.values[sample], [c.take(sample) for c in dataset.features]
@@ -73,7 +75,7 @@ def find_leaks(dataset: Dataset, rows: Integers) -> list[Note]:
 def _determines(column: Column, y: Floats, y_ranks: Floats) -> bool:
     known = ~np.isnan(column.values)
     x = column.values[known]
-    if len(x) < max(_FEWEST_ROWS, len(y) / 5):
+    if len(x) < max(FEW_ROWS, len(y) / 5):
         return False
     if column.kind == "category":
         codes = x.astype(np.intp)
@@ -81,11 +83,11 @@ def _determines(column: Column, y: Floats, y_ranks: Floats) -> bool:
         means = np.bincount(codes, y[known]) / np.maximum(counts, 1)
         return (
             5 * int(np.count_nonzero(counts)) <= len(x)
-            and _unexplained(means[codes], y[known]) < _ALONE
+            and _unexplained(means[codes], y[known]) < LEAK_ALONE
         )
     # Ranks see through any rising or falling transform, such as a logarithm.
     ranks = y_ranks if known.all() else mid_ranks(y[known])
-    return column.kind == "number" and _unexplained(mid_ranks(x), ranks) < _ALONE
+    return column.kind == "number" and _unexplained(mid_ranks(x), ranks) < LEAK_ALONE
 
 
 def _sum_or_product(columns: Sequence[Column], y: Floats) -> list[Column]:
@@ -101,10 +103,12 @@ def _sum_or_product(columns: Sequence[Column], y: Floats) -> list[Column]:
     for candidates, values, target in attempts:
         left, losses = _regress(values, target)
         # A near copy of a needed column hides the loss of it, except against an exact fit.
-        for least_loss in (_TOGETHER, max(100 * left, _EXACT)) if left < _TOGETHER else ():
+        for least_loss in (
+            (LEAK_TOGETHER, max(100 * left, LEAK_EXACT)) if left < LEAK_TOGETHER else ()
+        ):
             needed = np.flatnonzero(losses > least_loss).tolist()
-            few = 2 <= len(needed) <= _MOST_TOGETHER
-            if few and _regress([values[i] for i in needed], target)[0] < _TOGETHER:
+            few = 2 <= len(needed) <= MOST_LEAKING_COLUMNS
+            if few and _regress([values[i] for i in needed], target)[0] < LEAK_TOGETHER:
                 return [candidates[i] for i in needed]
     return []
 
@@ -125,7 +129,7 @@ def _is_exact(group: Sequence[Column], y: Floats) -> bool:
         totals = [np.prod(values, axis=0), *sums]
         return any(np.fmax.reduce(np.abs(total - y)) < 1e-7 * y.std() for total in totals)
     forms = [(values[0], y), (np.log(values[0]), y), (values[0], np.log(y))]
-    return any(_regress([x], target)[0] < _EXACT for x, target in forms)
+    return any(_regress([x], target)[0] < LEAK_EXACT for x, target in forms)
 
 
 def _are_informative(columns: Sequence[Column], y: Floats) -> bool:
@@ -142,7 +146,10 @@ def _are_informative(columns: Sequence[Column], y: Floats) -> bool:
     if not terms:
         return False
     explained = 1 - _regress(terms, y)[0]
-    return explained - len(terms) / len(y) > 0.1 and explained * len(y) > 2 * len(terms) + 10
+    return (
+        explained - len(terms) / len(y) > INFORMATIVE_SHARE
+        and explained * len(y) > 2 * len(terms) + 10
+    )
 
 
 def _is_measured(values: Floats) -> bool:
@@ -157,7 +164,7 @@ def _regress(terms: Sequence[Floats], y: Floats) -> tuple[float, Floats]:
     matrix = np.column_stack([*terms, y])
     matrix = matrix[np.isfinite(matrix).all(axis=1)]
     losses = np.zeros(len(terms))
-    if len(matrix) < max(_FEWEST_ROWS, 2 * len(terms)) or np.ptp(matrix[:, -1]) == 0:
+    if len(matrix) < max(FEW_ROWS, 2 * len(terms)) or np.ptp(matrix[:, -1]) == 0:
         return 1.0, losses
     matrix -= matrix.mean(axis=0)
     matrix *= unit_scale(np.abs(matrix).max(axis=0))

@@ -1,7 +1,7 @@
 """Noticing that shuffled rows are a time series, whose neighbours make a test too easy."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,55 +13,111 @@ from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores, correlation, standard_deviation
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
+from fitgauge.validation import thresholds
+from fitgauge.verdict.warnings.layout import are_years
 
-_FEWEST_TIMES = 15
-_SAMPLE_PAIRS = 2000
-# With no column to tell the time, neighbours' errors must be this alike; less if one counts them.
-_WITHOUT_CLOCK = 0.7
-_WITH_COUNTER = 0.4
+# Row order is judged on a stretch of this many rows.
+_STRETCH = 4000
 
 
 def find_clock(dataset: Dataset, predict: Callable[[Dataset], Floats]) -> Column | None:
     """The column along which the target moves smoothly. It is nameless if the row order is."""
     y = dataset.target.values
-    for clock in dataset.clocks:
-        known = ~np.isnan(clock.values)
-        times, inverse, counts = np.unique(
-            clock.values[known], return_inverse=True, return_counts=True
-        )
-        if len(times) < _FEWEST_TIMES or 2 * len(inverse) < len(y):
-            continue
-        if clock.kind == "date" or _runs_like_time(clock.values[known], times, counts.max()):
-            means = np.bincount(inverse, y[known]) / counts
-            if correlation(means[:-1], means[1:]) > max(0.3, 3 / math.sqrt(len(times))):
-                return clock
-
-    if len(y) < 2 * _FEWEST_TIMES:
-        return None
-    # Rows sorted by a measurement have like neighbours too, for a reason other than time.
-    in_order = [c.values for c in (dataset.target, *dataset.features) if is_sorted(c.values)]
-    steps = [np.abs(np.diff(values)) for values in in_order]
-    counters = [
-        bool(step[0] >= 1 and step[0] % 1 == 0 and (step == step[0]).all()) for step in steps
-    ]
-    coarse = [2 * np.count_nonzero(step) < len(step) for step in steps]
-    if not all(map(max, counters, coarse)):
-        return None
-    rows = np.arange(0, len(y) - 1, -(-len(y) // _SAMPLE_PAIRS))
-    errors = [y[r] - predict(dataset.take(r)) for r in (rows, rows + 1)]
-    beyond_rounding = np.abs(errors[0]).mean() > 1e-9 * standard_deviation(y)
-    needed = _WITH_COUNTER if any(counters) else _WITHOUT_CLOCK
-    if beyond_rounding and correlation(*errors) > max(needed, 4 / math.sqrt(len(rows))):
+    years = [c for c in dataset.features if are_years(c) and is_sorted(c.values)]
+    for clock in (*dataset.clocks, *years):
+        if _follows_clock(y, clock):
+            return clock
+    stretch = dataset.take(np.arange(min(len(y), _STRETCH)))
+    if _follows_calendar(stretch) or _follows_row_order(stretch, predict):
         return Column("", "number", np.arange(len(y), dtype=np.float64))
     return None
 
 
-def time_series_note(clock: Column, forward: Scores) -> Note:
+def _follows_clock(y: Floats, clock: Column) -> bool:
+    known = ~np.isnan(clock.values)
+    times, inverse, counts = np.unique(clock.values[known], return_inverse=True, return_counts=True)
+    if len(times) < thresholds.FEWEST_TIMES or 2 * len(inverse) < len(y):
+        return False
+    means = np.bincount(inverse, y[known]) / counts
+    return _runs_like_time(clock, times) and _are_alike(means, thresholds.ALIKE_BY_CLOCK)
+
+
+def _runs_like_time(clock: Column, times: Floats) -> bool:
+    """A number called time may be a duration, and times that repeat may be those of a design."""
+    values, is_date = clock.present(), clock.kind == "date"
+    in_order, steps = is_sorted(values), np.diff(times)
+    if 4 * len(times) > 3 * len(values):
+        return is_date or in_order or bool(steps.max() < 1.5 * steps.min())
+    if len(times) >= thresholds.MANY_TIMES:
+        return is_date or in_order
+    return in_order and (is_date or are_years(clock))
+
+
+def _follows_calendar(rows: Dataset) -> bool:
+    """Whether several columns, such as a year and a month, together put the rows in order."""
+    times = [clock.values for clock in rows.clocks]
+    if len(times) < 2 or len(rows) < thresholds.FEWEST_TIMES or not any(map(is_sorted, times)):
+        return False
+    are_distinct = len(np.unique(np.column_stack(times), axis=0)) == len(rows)
+    return are_distinct and _are_alike(rows.target.values, thresholds.ALIKE_BY_CLOCK)
+
+
+def _follows_row_order(rows: Dataset, predict: Callable[[Dataset], Floats]) -> bool:
+    """Whether neighbours err alike, and not because of how the table is laid out."""
+    y = rows.target.values
+    if len(y) < 2 * thresholds.FEWEST_TIMES or is_sorted(y):
+        return False
+    counters = [column for column in rows.features if _counts_steps(column.values)]
+    errors = y - predict(rows)
+    needed = thresholds.ALIKE_BY_CLOCK if counters else thresholds.ALIKE_BY_ROW
+    if np.abs(errors).mean() <= 1e-9 * standard_deviation(y) or not _are_alike(errors, needed):
+        return False
+    others = [column for column in rows.features if column not in counters]
+    return not (
+        any(is_sorted(column.values) and not _is_coarse(column) for column in others)
+        or _is_design(others)
+        or any(_breaks_errors(column, errors) for column in (*others, *rows.identifiers))
+    )
+
+
+def _are_alike(values: Floats, needed: float) -> bool:
+    by_chance = 3 / math.sqrt(len(values))
+    return correlation(values[:-1], values[1:]) > max(needed, by_chance)
+
+
+def _counts_steps(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(steps[0] and steps[0] % 1 == 0 and (steps == steps[0]).all())
+
+
+def _is_coarse(column: Column) -> bool:
+    return 2 * len(np.unique(column.values)) <= len(column.values)
+
+
+def _is_design(features: Sequence[Column]) -> bool:
+    """Every feature is set to a few levels, and one of them to each equally often."""
+    counts = (np.unique(column.values, return_counts=True)[1] for column in features)
+    return all(map(_is_coarse, features)) and any(np.ptp(own) == 0 for own in counts)
+
+
+def _breaks_errors(column: Column, errors: Floats) -> bool:
+    """Whether the errors start afresh with each block or sweep of a column. A series runs on."""
+    steps, jumps = np.diff(column.values), np.diff(errors) ** 2
+    for starts in (steps != 0, steps < 0, steps > 0):
+        if 0 < (count := np.count_nonzero(starts)) <= len(errors) / 3:
+            by_chance = 8 / count  # A jump or two may well be large.
+            if jumps[starts].mean() > (thresholds.BLOCK_JUMP + by_chance) * jumps[~starts].mean():
+                return True
+    return False
+
+
+def time_series_note(clock: Column, forward: Scores, is_estimator: bool) -> Note:
     opening = "Neighbouring rows err alike, as in a time series"
     way_out = NO_SHUFFLE
     if clock.name:
         opening = f"The rows are a time series in {quoted(clock.name)}"
-        way_out = option("order_by", clock.name)
+        sort_first = "shuffle=False on rows in that order"
+        way_out = sort_first if is_estimator else option("order_by", clock.name)
     return Note(
         "time_series",
         f"{opening}, so the shuffled scores are for filling gaps, not for forecasting. Trained on "
@@ -91,9 +147,3 @@ def about_forward_split(dataset: Dataset, split: Split) -> Iterator[Note]:
             f"The newest rows come first, so the test rows are the oldest. To test on the latest, "
             f"use {option('order_by', clock.name)}.",
         )
-
-
-def _runs_like_time(values: Floats, times: Floats, most_repeats: int) -> bool:
-    """A number called time may be a duration. A clock runs in row order, or in even steps."""
-    steps = np.diff(times)
-    return is_sorted(values) or (most_repeats == 1 and bool(steps.max() < 1.5 * steps.min()))
