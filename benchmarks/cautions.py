@@ -53,6 +53,18 @@ def factorial(rng):
     return table, {"degree": 1} if rng.random() < 0.5 else {}
 
 
+def field_trial(rng):
+    """Neighbouring plots share their soil."""
+    table = pd.DataFrame(product(range(rng.integers(12, 30)), range(4)), columns=["block", "n"])
+    table["y"] = table.n + wander(rng, len(table))
+    return table.assign(block=table.block % 3), {}
+
+
+def dated(rng):
+    table, _ = series(rng, "date")
+    return table.assign(y=table.x + rng.normal(size=len(table)))[: rng.integers(15, 60)], {}
+
+
 def doses(rng):
     count = rng.integers(6, 16)
     levels = [np.arange(count), 10 * np.arange(count), 2 ** np.arange(count)][rng.integers(3)]
@@ -144,6 +156,8 @@ KINDS = {
     "subjects that do not differ": (None, panel, "subject", "serial", 0),
     "panel without its subjects": (None, unmarked_panel),
     "factorial in standard order": (None, factorial),
+    "field trial in standard order": (None, field_trial),
+    "dated, but independent": (None, dated),
     "doses in order": (None, doses),
     "growth with replicates": (None, growth),
     "treatments": (None, categories, "fertiliser", 12),

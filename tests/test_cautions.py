@@ -84,6 +84,12 @@ def test_numbered_subjects_need_no_balance_or_order(rng):
     assert "--group 'koe'" in warning(panel(rng, "koe", NUMBERS).sample(frac=0.8, random_state=0))
 
 
+def test_growing_subjects_are_found_by_their_visits(rng):
+    table = panel(rng, "koe", NUMBERS)
+    assert "--group 'koe'" in warning(table.assign(y=table.y + 3 * table.visit))
+    assert "--group 'koe'" in warning(panel(rng, "koe", SERIAL, count=12))
+
+
 def test_subjects_that_do_not_differ_are_not_warned_of(rng):
     assert not any(warning(panel(rng, "subject", SERIAL, effect=0)) for _ in range(5))
 
@@ -99,6 +105,7 @@ def test_subjects_that_do_not_differ_are_not_warned_of(rng):
         ("plot area", 10 * NUMBERS, 12),
         ("vuosi", 1990 + NUMBERS, 12),
         ("month", NUMBERS, 12),
+        ("Time", NAMES, 24),
         ("site", NAMES, 3),
     ],
 )
@@ -152,14 +159,19 @@ def test_an_estimator_that_refuses_new_subjects_is_still_judged(rng):
 
 def test_designs_and_sorted_tables_are_no_time_series(rng):
     design = pd.DataFrame(product(range(4), range(4), range(8)), columns=[*"abc"])
-    design["y"] = np.sin(design.index / 9) + rng.normal(0, 0.1, len(design))
+    design["y"] = design.c + np.sin(design.index / 3) + rng.normal(0, 0.1, len(design))
     day, plant = np.tile(np.arange(20), 5), np.repeat(np.arange(5), 20)
     growth = pd.DataFrame({"day": day, "y": day * (1 + plant / 9) + rng.normal(0, 0.1, 100)})
     firms = growth.assign(day=pd.Timestamp(2020, 1, 1) + pd.to_timedelta(day, "D"))
     x = rng.normal(size=100)
     colours = pd.DataFrame({"colour": NAMES[plant], "x": x, "y": x + 3 * np.sin(2 * plant)})
     reports = [
-        fg.fit(design, "y", family="polynomial", max_degree=1),
+        fg.fit(design, "y"),
+        fg.fit(np.sort(x), rng.normal(size=100).cumsum(), degree=1),
+        fg.fit(growth.assign(week=day // 7).sort_values("day"), "y"),
+        fg.fit(growth.assign(year=plant + 2000).sample(frac=1, random_state=0), "y"),
+        fg.fit({"y": np.sort(x), "cooking time": x**2, "resting time": x[::-1] ** 2}, "y"),
+        fg.fit(np.arange(100), (np.arange(100) - 40.3) ** 3 / 7, degree=3),
         fg.fit(growth, "y"),
         fg.fit(growth.sort_values("day"), "y"),
         fg.fit(firms, "y"),
@@ -181,6 +193,7 @@ def test_series_with_coarse_or_foreign_clocks_are_noticed(rng):
         {},
     ]
     assert all(fg.fit(table.assign(**clock), "y").forward for clock in clocks)
+    assert fg.fit(table.assign(year=1850 + steps).sample(frac=1, random_state=0), "y").forward
     log = pd.concat([table.assign(day=steps), table.assign(day=steps, y=table.y + x[::-1])])
     assert fg.fit(log.sort_values("day"), "y").forward
 

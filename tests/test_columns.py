@@ -141,6 +141,20 @@ def test_leaks_are_named(table, rng):
     )
 
 
+def test_leaks_are_found_among_columns_of_every_kind(rng):
+    a, b, noise = rng.uniform(1, 9, (3, 300))
+    shop = rng.integers(3, size=300)
+    table = pd.DataFrame({"shop": np.array([*"pqr"])[shop], "y": 4 * shop + noise})
+    assert "'copy' all but" in leak(table, copy=table.y + rng.normal(0, 0.03, 300))
+    assert "'band' all but" in leak(table, band=[f"b{value:.0f}" for value in 2 * table.y])
+    flags = {f"flag {n}": rng.integers(2, size=300) for n in range(6)}
+    sparse = np.where(rng.random(300) < 0.05, noise, np.nan)
+    product = pd.DataFrame({"a": a, "b": b, "y": a * b})
+    assert "'a' and 'b' together" in leak(product, sparse=sparse, **flags)
+    assert "'a' and 'b' together" in leak(product, y=a - b, sparse=sparse)
+    assert not leak(product)
+
+
 def test_a_precise_calibration_is_no_leak(rng):
     load = np.sort(rng.uniform(0, 100, 200))
     table = pd.DataFrame({"load": load, "y": 3 * load + 1e-3 * load**2 + rng.normal(0, 1e-4, 200)})
@@ -148,6 +162,7 @@ def test_a_precise_calibration_is_no_leak(rng):
     assert not leak(table)
     assert not leak(table, room=room, run=range(200), operator=rng.choice(["a", "b"], 200))
     assert not leak(table, room=room + np.linspace(0, 5, 200))
+    assert not leak(table.sample(frac=1, random_state=0), room=room)
     assert not leak(table, room=room, y=2 * load + 30 * room)
 
 
@@ -159,5 +174,8 @@ def test_names_that_only_stand_for_a_number_are_warned_of(rng):
         "y": dose + rng.normal(size=18),
     }
     assert "--drop 'standard'" in message(fg.fit(table, "y", categorical="standard"), "relabelled")
+    assert not message(fg.fit(pd.DataFrame(table)[:9], "y", categorical="standard"), "relabelled")
+    wide = {**table, **{name: rng.normal(size=18) for name in "abcd"}}
+    assert not message(fg.fit(wide, "y", categorical="standard"), "relabelled")
     table["standard"] = rng.permutation(table["standard"])
     assert not message(fg.fit(table, "y", categorical="standard"), "relabelled")

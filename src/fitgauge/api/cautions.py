@@ -106,6 +106,7 @@ def _is_surely_worse(
     rows, *predictions = grouped.shared_with(shuffled)
     members = np.unique(subjects.values[rows], return_inverse=True)[1]
     actual, weights = dataset.target.values[rows], dataset.weights_of(rows)
-    new, seen = (np.bincount(members, (p - actual) ** 2 * weights) for p in predictions)
+    losses = ((predicted - actual) ** 2 * weights for predicted in predictions)
+    new, seen = (np.bincount(members, loss).astype(np.float64) for loss in losses)
     found = gain(new.sum(), seen.sum(), training.rounding_mse * weights.sum())
     return found > max(MATERIAL_GAIN, 2 * gain_error(new, seen))

@@ -46,8 +46,6 @@ ROWS_PER_COLUMN = 25
 LEAK_ALONE, LEAK_TOGETHER, LEAK_EXACT = 0.005, 1e-4, 1e-14
 # A formula of more columns is a good model, not a total and its parts.
 MOST_LEAKING_COLUMNS = 6
-# Other columns that explain this share of the target, beyond chance, ought to have been needed.
-INFORMATIVE_SHARE = 0.1
 # With fewer names than this, there is no curve between them to lose.
 FEWEST_RELABELLED = 4
 # In a wider table, a name and a number that go together are a thing and one of its properties.
@@ -55,7 +53,7 @@ MOST_RELABELLED_COLUMNS = 5
 
 # --- Warnings: time series.
 
-# Fewer times cannot show that neighbours are alike. Row order, a weaker sign, needs twice as many.
+# Fewer times cannot show that neighbours are alike.
 FEWEST_TIMES = 15
 # An experiment or a panel seldom returns to its subjects this often.
 MANY_TIMES = 100
@@ -69,9 +67,11 @@ BLOCK_JUMP = 2
 
 # --- Warnings: subjects that repeat.
 
-# The labels needed: if the heading names subjects; if the labels are serial numbers; and if they
-# are plain names, as treatments and regions are too, though seldom so many.
-FEWEST_SUBJECTS, FEWEST_NUMBERED, FEWEST_UNNUMBERED = 5, 10, 20
+# Fewer subjects cannot show a sure loss. Unless the heading names them, it takes more to tell them
+# from a factor's levels.
+FEWEST_SUBJECTS, FEWEST_UNNAMED = 5, 10
+# Few experiments have this many treatments.
+MANY_SUBJECTS = 20
 # The mean target at a label lies this many standard deviations off its neighbours' average. That
 # is about 0.8 for arbitrary labels, and near 0 for a quantity such as a dose.
 ROUGHNESS = 0.35

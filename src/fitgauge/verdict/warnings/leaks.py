@@ -27,7 +27,6 @@ from fitgauge.tables.column import Column
 from fitgauge.validation.mid_ranks import mid_ranks
 from fitgauge.validation.thresholds import (
     FEW_ROWS,
-    INFORMATIVE_SHARE,
     LEAK_ALONE,
     LEAK_EXACT,
     LEAK_TOGETHER,
@@ -75,7 +74,7 @@ def find_leaks(dataset: Dataset, rows: Integers) -> list[Note]:
 def _determines(column: Column, y: Floats, y_ranks: Floats) -> bool:
     known = ~np.isnan(column.values)
     x = column.values[known]
-    if len(x) < max(FEW_ROWS, len(y) / 5):
+    if len(x) < FEW_ROWS:
         return False
     if column.kind == "category":
         codes = x.astype(np.intp)
@@ -103,13 +102,11 @@ def _sum_or_product(columns: Sequence[Column], y: Floats) -> list[Column]:
     for candidates, values, target in attempts:
         left, losses = _regress(values, target)
         # A near copy of a needed column hides the loss of it, except against an exact fit.
-        for least_loss in (
-            (LEAK_TOGETHER, max(100 * left, LEAK_EXACT)) if left < LEAK_TOGETHER else ()
-        ):
-            needed = np.flatnonzero(losses > least_loss).tolist()
-            few = 2 <= len(needed) <= MOST_LEAKING_COLUMNS
-            if few and _regress([values[i] for i in needed], target)[0] < LEAK_TOGETHER:
-                return [candidates[i] for i in needed]
+        least_loss = np.clip(100 * left, LEAK_EXACT, LEAK_TOGETHER)
+        needed = np.flatnonzero(losses > least_loss).tolist()
+        few = 2 <= len(needed) <= MOST_LEAKING_COLUMNS
+        if few and _regress([values[i] for i in needed], target)[0] < LEAK_TOGETHER:
+            return [candidates[i] for i in needed]
     return []
 
 
@@ -133,30 +130,19 @@ def _is_exact(group: Sequence[Column], y: Floats) -> bool:
 
 
 def _are_informative(columns: Sequence[Column], y: Floats) -> bool:
-    """Whether these columns tell something of the target. Counters and dates do not count."""
+    """Whether these columns tell something of the target. Dates do not count."""
     terms = []
     for column in columns:
         values = column.values
         if column.kind == "category":
             terms += [(values == code) * 1.0 for code in np.unique(column.present())[1:20]]
-        elif column.kind == "number" and _is_measured(column.present()):
-            centred = np.nan_to_num(values - column.present().mean())
-            terms += [centred, (centred / np.abs(centred).max()) ** 2]
+        elif column.kind == "number" and len(column.present()):
+            terms.append(np.nan_to_num(values, nan=column.present().mean()))
     terms = terms[: len(y) // 4]
     if not terms:
         return False
-    explained = 1 - _regress(terms, y)[0]
-    return (
-        explained - len(terms) / len(y) > INFORMATIVE_SHARE
-        and explained * len(y) > 2 * len(terms) + 10
-    )
-
-
-def _is_measured(values: Floats) -> bool:
-    """Whether a column varies, and not merely by counting the rows."""
-    span = np.ptp(values) if len(values) else 0
-    is_counter = (values % 1 == 0).all() and span < 2 * len(values) == 2 * len(np.unique(values))
-    return bool(span and not is_counter)
+    # By chance, each term explains about one row's worth.
+    return (1 - _regress(terms, y)[0]) * len(y) > 2 * len(terms) + 10
 
 
 def _regress(terms: Sequence[Floats], y: Floats) -> tuple[float, Floats]:

@@ -8,7 +8,6 @@ import re
 
 import numpy as np
 
-from fitgauge.arrays import Floats
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.identifiers import has_repeated_labels, named_as_subject
 from fitgauge.data.screening import name_words
@@ -18,15 +17,17 @@ from fitgauge.metrics import Scores
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
 from fitgauge.validation import thresholds
-from fitgauge.verdict.warnings.layout import are_years, is_balanced, is_in_blocks
+from fitgauge.verdict.warnings.time_series import are_years
 
 # New rows will have these same labels, however many there are.
 _ORDINARY_WORD = re.compile(
     r"treat\w*|trt|condition|dose|level|variety|cultivar|gen|genotype|species|breed|region|zone"
     r"|rating|grade|score|type|kind|category|class|brand|age|behandlung|sorte|traitement"
     r"|tratam\w+|trattamento|vari[eé]t[eéà]|variedade?"
+    r"|time|hour|hr|day|week|month|mnth|monat|mois|mes|mese|stunde|heure|hora"
 )
-_SERIAL_LABEL = re.compile(r"([^\d<>]*)\d+")
+# Such as P01 or M12, but not a range such as 10-19.
+_SERIAL_LABEL = re.compile(r"[^\d<>]*\d+")
 
 
 def find_subjects(dataset: Dataset) -> list[Column]:
@@ -37,7 +38,7 @@ def find_subjects(dataset: Dataset) -> list[Column]:
     found = [
         column
         for column in (*dataset.identifiers, *features)
-        if column.name not in clocks and _names_subjects(column, dataset.target.values)
+        if column.name not in clocks and _names_subjects(column, dataset)
     ]
     return sorted(found, key=lambda c: (not named_as_subject(c.name), -_count(c)))
 
@@ -54,43 +55,50 @@ def group_note(column: Column, grouped: Scores, shuffled: Scores, is_estimator: 
     )
 
 
-def _names_subjects(column: Column, y: Floats) -> bool:
+def _names_subjects(column: Column, dataset: Dataset) -> bool:
     if not has_repeated_labels(column) or (count := _count(column)) < thresholds.FEWEST_SUBJECTS:
         return False
     if any(map(_ORDINARY_WORD.fullmatch, name_words(column.name))):
         return False
     if named_as_subject(column.name):
         return True
-    if count < thresholds.FEWEST_NUMBERED:
+    if count < thresholds.FEWEST_UNNAMED:
         return False
-    is_planned = is_in_blocks(column) or is_balanced(column)
     if column.kind == "number":
-        return _are_arbitrary_numbers(column, y, is_planned)
-    return _are_serial(column.labels) or (is_planned and count >= thresholds.FEWEST_UNNUMBERED)
+        return _are_arbitrary_numbers(column, dataset)
+    # Treatments too may be numbered, or many, or tried once in each block, but seldom two of these.
+    are_numbered = all(map(_SERIAL_LABEL.fullmatch, column.labels))
+    return are_numbered + (count >= thresholds.MANY_SUBJECTS) + _is_panel(column, dataset) >= 2
 
 
-def _are_serial(labels: tuple[str, ...]) -> bool:
-    """Such as P01, P02, or M1 and F1: a number after one of a few stems."""
-    matches = [_SERIAL_LABEL.fullmatch(label) for label in labels]
-    stems = {match[1] for match in matches if match}
-    return all(matches) and 3 * len(stems) <= len(labels)
-
-
-def _are_arbitrary_numbers(column: Column, y: Floats, is_planned: bool) -> bool:
+def _are_arbitrary_numbers(column: Column, dataset: Dataset) -> bool:
     """A quantity has round values or a smooth effect. Subjects 7 and 8 have nothing in common."""
     known = ~np.isnan(column.values)
-    labels, members, counts = np.unique(
-        column.values[known], return_inverse=True, return_counts=True
-    )
+    x, y = column.values[known], dataset.target.values[known]
+    labels, members, counts = np.unique(x, return_inverse=True, return_counts=True)
     if are_years(column) or np.mean(labels % 5 == 0) > 0.5:
         return False
-    means = np.bincount(members, y[known]) / counts
+    means = np.bincount(members, y) / counts
     off_neighbours = np.median(np.abs(np.diff(means, 2))) / 2
     if off_neighbours <= thresholds.ROUGHNESS * means.std():
         return False
-    within = np.sum((y[known] - means[members]) ** 2) / (len(members) - len(labels))
-    by_chance = within * np.mean(1 / counts)
-    return is_planned or bool(off_neighbours**2 > thresholds.DISTINCT_LABELS * by_chance)
+    within = np.sum((y - means[members]) ** 2) / (len(y) - len(labels))
+    differ = off_neighbours**2 > thresholds.DISTINCT_LABELS * within * np.mean(1 / counts)
+    # In a panel, growth from visit to visit may swamp the differences.
+    return bool(differ) or _is_panel(column, dataset)
+
+
+def _is_panel(column: Column, dataset: Dataset) -> bool:
+    """Whether another column lists occasions, on most of which each label has one row."""
+    known = ~np.isnan(column.values)
+    labels = column.values[known]
+    first = np.flatnonzero(column.values == labels[0])
+    for other in (*dataset.clocks, *dataset.features):
+        if len(np.unique(other.values[first])) == len(first):  # One label settles most cases.
+            pairs = np.unique(labels + 1j * other.values[known])
+            if len(pairs) == len(labels) > _count(column) * _count(other) / 2:
+                return True
+    return False
 
 
 def _count(column: Column) -> int:

@@ -14,7 +14,6 @@ from fitgauge.metrics import Scores, correlation, standard_deviation
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
 from fitgauge.validation import thresholds
-from fitgauge.verdict.warnings.layout import are_years
 
 # Row order is judged on a stretch of this many rows.
 _STRETCH = 4000
@@ -33,10 +32,17 @@ def find_clock(dataset: Dataset, predict: Callable[[Dataset], Floats]) -> Column
     return None
 
 
+def are_years(column: Column) -> bool:
+    if column.kind != "number" or column.values[0] % 1:
+        return False
+    first, last = thresholds.YEARS
+    return bool(first <= column.values.min() and column.values.max() <= last)
+
+
 def _follows_clock(y: Floats, clock: Column) -> bool:
     known = ~np.isnan(clock.values)
     times, inverse, counts = np.unique(clock.values[known], return_inverse=True, return_counts=True)
-    if len(times) < thresholds.FEWEST_TIMES or 2 * len(inverse) < len(y):
+    if len(times) < thresholds.FEWEST_TIMES:
         return False
     means = np.bincount(inverse, y[known]) / counts
     return _runs_like_time(clock, times) and _are_alike(means, thresholds.ALIKE_BY_CLOCK)
@@ -65,7 +71,7 @@ def _follows_calendar(rows: Dataset) -> bool:
 def _follows_row_order(rows: Dataset, predict: Callable[[Dataset], Floats]) -> bool:
     """Whether neighbours err alike, and not because of how the table is laid out."""
     y = rows.target.values
-    if len(y) < 2 * thresholds.FEWEST_TIMES or is_sorted(y):
+    if len(y) < thresholds.FEWEST_TIMES or is_sorted(y):
         return False
     counters = [column for column in rows.features if _counts_steps(column.values)]
     errors = y - predict(rows)
@@ -103,7 +109,7 @@ def _is_design(features: Sequence[Column]) -> bool:
 def _breaks_errors(column: Column, errors: Floats) -> bool:
     """Whether the errors start afresh with each block or sweep of a column. A series runs on."""
     steps, jumps = np.diff(column.values), np.diff(errors) ** 2
-    for starts in (steps != 0, steps < 0, steps > 0):
+    for starts in (steps < 0, steps > 0):
         if 0 < (count := np.count_nonzero(starts)) <= len(errors) / 3:
             by_chance = 8 / count  # A jump or two may well be large.
             if jumps[starts].mean() > (thresholds.BLOCK_JUMP + by_chance) * jumps[~starts].mean():
