@@ -113,12 +113,15 @@ def panel(rng, heading, labels, effect=2.0, role=None, counts=(12, 40)):
         "names": words(rng, count),
     }[labels]
     table = pd.DataFrame(rng.normal(size=(count, 2))[member], columns=["a", "b"])
+    table += rng.normal(0, 0 if role == "fixed traits" else 0.01, table.shape)
     table = table.assign(**{heading: names[member], "visit": visit})
     table["y"] = table.a + 0.3 * visit + rng.normal(0, effect, count)[member]
     table["y"] += rng.normal(0, 0.5, len(table))
     table = table[rng.random(len(table)) > rng.choice([0, 0.1])]
     if role != "sorted" and rng.random() < 0.5:
         table = table.sample(frac=1, random_state=rng)
+    if role == "fixed traits":
+        return table, {"degree": 1}
     return table, {role: heading} if role in ("drop", "categorical") else {}
 
 
@@ -151,6 +154,7 @@ KINDS = {
     "unknown heading, integers": (GROUP, panel, "koehenkilö", "integers"),
     "unknown heading, names": (GROUP, panel, "koehenkilö", "names"),
     "unknown heading, dropped": (GROUP, panel, "koehenkilö", "integers", 2, "drop"),
+    "subject, fixed traits, a line": (GROUP, panel, "subject", "serial", 2, "fixed traits"),
     "five to nine subjects": (GROUP, panel, "subject", "serial", 2, None, (5, 10)),
     "firms by year, sorted": (GROUP, long_panel),
     "subjects that do not differ": (None, panel, "subject", "serial", 0),

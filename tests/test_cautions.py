@@ -16,16 +16,18 @@ from sklearn.preprocessing import OneHotEncoder
 
 import fitgauge as fg
 from fitgauge.api import cautions
+from fitgauge.formatting import show_r2
 
 NAMES = np.array(["".join(letters) for letters in product("bdfgkl", "aeiou", "mnr")])
 SERIAL = np.array([f"K{n}" for n in range(90)])
 NUMBERS = np.arange(1, 91)
 
 
-def panel(rng, heading, labels, count=24, visits=6, effect=2):
+def panel(rng, heading, labels, count=24, visits=6, effect=2, drift=0.01):
     """Each subject has a level of its own, and two traits that give it away."""
     member = np.repeat(np.arange(count), visits)
     table = pd.DataFrame(rng.normal(size=(count, 2))[member], columns=["a", "b"])
+    table += rng.normal(0, drift, table.shape)
     table[heading], table["visit"] = labels[member], np.tile(np.arange(visits), count)
     table["y"] = table.a + 0.3 * table.visit + rng.normal(0, effect, count)[member]
     return table.assign(y=table.y + rng.normal(0, 0.3, len(table)))
@@ -78,6 +80,12 @@ def test_subjects_are_found_in_any_guise(heading, labels, options, shuffled, rng
     report = fg.fit(table.sample(frac=1, random_state=0) if shuffled else table, "y", **options)
     assert f"--group '{heading}'" in message(report, "possible_group")
     assert "time_series" not in codes(report)
+
+
+def test_folds_by_level_do_not_hide_a_flattering_test(rng):
+    report = fg.fit(panel(rng, "subject", SERIAL, visits=9, drift=0), "y", degree=1)
+    assert "whole levels" in message(report, "split")
+    assert f"not {show_r2(report.test.r2)}" in message(report, "possible_group")
 
 
 def test_numbered_subjects_need_no_balance_or_order(rng):
@@ -177,6 +185,7 @@ def test_designs_and_sorted_tables_are_no_time_series(rng):
         fg.fit(firms, "y"),
         fg.fit(growth.assign(x=x), "y"),
         fg.fit(colours, "y", drop="colour"),
+        fg.fit({"sex": plant // 3, "x": x, "y": x + 4 * (plant // 3) + x[::-1]}, "y", drop="sex"),
     ]
     assert [report.forward for report in reports] == [None] * len(reports)
 

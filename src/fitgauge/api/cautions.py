@@ -68,10 +68,19 @@ def _about_subjects(training: TrainingSet, own: Candidate) -> list[Note]:
             grouped = hold_out(training, own, replace(dataset, group=column))
         except _refusal(dataset):
             continue
-        if _is_surely_worse(grouped, own.held_out, column, training):
-            scores = training.scores(*grouped)
-            return [group_note(column, scores, own.validation, bool(dataset.raw))]
+        shuffled = _with_subjects_seen(training, own)
+        if _is_surely_worse(grouped, shuffled, column, training):
+            scores = training.scores(*grouped), training.scores(*shuffled)
+            return [group_note(column, *scores, bool(dataset.raw))]
     return []
+
+
+def _with_subjects_seen(training: TrainingSet, own: Candidate) -> HeldOut:
+    """Folds by level may hold subjects out already, by a trait. The test rows never do."""
+    dataset, split = training.data.dataset, training.data.split
+    if not (split.levels and len(split.test)):
+        return own.held_out
+    return HeldOut(split.test, predictor_of(fit_model(own, training))(dataset.take(split.test)))
 
 
 def _chosen_by_subject(training: TrainingSet, _: Candidate, dataset: Dataset) -> HeldOut:

@@ -83,6 +83,7 @@ def _follows_row_order(rows: Dataset, predict: Callable[[Dataset], Floats]) -> b
         any(is_sorted(column.values) and not _is_coarse(column) for column in others)
         or _is_design(others)
         or any(_breaks_errors(column, errors) for column in (*others, *rows.identifiers))
+        or any(_explains_errors(column, errors) for column in rows.identifiers)
     )
 
 
@@ -115,6 +116,13 @@ def _breaks_errors(column: Column, errors: Floats) -> bool:
             if jumps[starts].mean() > (thresholds.BLOCK_JUMP + by_chance) * jumps[~starts].mean():
                 return True
     return False
+
+
+def _explains_errors(column: Column, errors: Floats) -> bool:
+    """Whether neighbours err alike only for sharing a label that the model was not given."""
+    _, members, counts = np.unique(column.values, return_inverse=True, return_counts=True)
+    means = np.bincount(members, errors) / counts
+    return not _are_alike(errors - means[members], thresholds.ALIKE_BY_CLOCK)
 
 
 def time_series_note(clock: Column, forward: Scores, is_estimator: bool) -> Note:
