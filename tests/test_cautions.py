@@ -50,7 +50,6 @@ def test_counties_that_repeat_are_named_with_their_score(public_data):
     path = public_data / "small" / "county_crime.csv"
     report = fg.fit(path, "crmrte")
     said = message(report, "possible_group")
-    assert "90 subjects" in said
     assert "--group 'county'" in said
     assert score_in(said) == pytest.approx(0.64, abs=0.12)
     assert "time_series" not in codes(report)

@@ -8,6 +8,7 @@ import re
 
 import numpy as np
 
+from fitgauge.arrays import evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.identifiers import has_repeated_labels, named_as_subject
 from fitgauge.data.screening import name_words
@@ -19,6 +20,7 @@ from fitgauge.tables.column import Column
 from fitgauge.validation import thresholds
 from fitgauge.verdict.warnings.time_series import are_years
 
+_SAMPLE_ROWS = 20_000
 # New rows will have these same labels, however many there are.
 _ORDINARY_WORD = re.compile(
     r"treat\w*|trt|condition|dose|level|variety|cultivar|gen|genotype|species|breed|region|zone"
@@ -35,11 +37,16 @@ def find_subjects(dataset: Dataset) -> list[Column]:
     clocks = {clock.name for clock in dataset.clocks}
     # A lone feature cannot be held out: nothing would be left to predict from.
     features = dataset.features if len(dataset.features) > 1 else ()
-    found = [
-        column
-        for column in (*dataset.identifiers, *features)
-        if column.name not in clocks and _names_subjects(column, dataset)
-    ]
+    rows = evenly_spread(len(dataset), _SAMPLE_ROWS)
+    sample, found = dataset.take(rows), []
+    for column in (*dataset.identifiers, *features):
+        if column.name in clocks or any(map(_ORDINARY_WORD.fullmatch, name_words(column.name))):
+            continue
+        if named_as_subject(column.name):
+            is_evident = _repeats(column, thresholds.FEWEST_SUBJECTS)
+        else:
+            is_evident = _has_labels_of_subjects(column.take(rows), sample)
+        found += [column] * is_evident
     return sorted(found, key=lambda c: (not named_as_subject(c.name), -_count(c)))
 
 
@@ -48,27 +55,25 @@ def group_note(column: Column, grouped: Scores, shuffled: Scores, is_estimator: 
     way_out = "that column as groups=" if is_estimator else option("group", column.name)
     return Note(
         "possible_group",
-        f"{name} seems to name {_count(column):,} subjects that repeat, so these scores are for "
-        f"subjects already seen. With each held out whole, validation R² is {show_r2(grouped.r2)} "
-        f"(RMSE {show_error(grouped.rmse)}), not {show_r2(shuffled.r2)}. To predict for new ones, "
-        f"use {way_out}.",
+        f"{name} seems to name subjects that repeat, so the test is of subjects already seen. With "
+        f"each held out whole, R² is {show_r2(grouped.r2)} (RMSE {show_error(grouped.rmse)}), not "
+        f"{show_r2(shuffled.r2)}. To predict for new ones, use {way_out}.",
     )
 
 
-def _names_subjects(column: Column, dataset: Dataset) -> bool:
-    if not has_repeated_labels(column) or (count := _count(column)) < thresholds.FEWEST_SUBJECTS:
-        return False
-    if any(map(_ORDINARY_WORD.fullmatch, name_words(column.name))):
-        return False
-    if named_as_subject(column.name):
-        return True
-    if count < thresholds.FEWEST_UNNAMED:
+def _repeats(column: Column, fewest: int) -> bool:
+    return has_repeated_labels(column) and _count(column) >= fewest
+
+
+def _has_labels_of_subjects(column: Column, dataset: Dataset) -> bool:
+    if not _repeats(column, thresholds.FEWEST_UNNAMED):
         return False
     if column.kind == "number":
         return _are_arbitrary_numbers(column, dataset)
     # Treatments too may be numbered, or many, or tried once in each block, but seldom two of these.
     are_numbered = all(map(_SERIAL_LABEL.fullmatch, column.labels))
-    return are_numbered + (count >= thresholds.MANY_SUBJECTS) + _is_panel(column, dataset) >= 2
+    are_many = _count(column) >= thresholds.MANY_SUBJECTS
+    return are_numbered + are_many + _is_panel(column, dataset) >= 2
 
 
 def _are_arbitrary_numbers(column: Column, dataset: Dataset) -> bool:
