@@ -5,6 +5,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
+from export_runners import in_python, in_sqlite
 from helpers import codes
 from sklearn.tree import DecisionTreeRegressor
 
@@ -144,3 +145,45 @@ def test_like_figures_get_like_words():
 def test_a_low_test_score_is_never_passed_over():
     assert verdict(0.96, -7.5).kind == "inconclusive"
     assert "those rows vary little" in verdict(0.96, -7.5, test_mse=0.04).summary
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, np.inf), (-np.inf, 5), (-1, 5)])
+def test_a_floor_or_ceiling_holds_everywhere(low, high, rng, tmp_path):
+    table = pd.DataFrame({"x": rng.uniform(-1, 1, 400)})
+    table["y"] = np.clip(2 + 2 * table.x + rng.normal(0, 2.5, 400), low, high)
+    report = fg.fit(table, "y", test_size=0, max_degree=1, max_terms=2)
+    report.model.save(tmp_path / "model.json")
+    model, far = fg.load(tmp_path / "model.json"), pd.DataFrame({"x": [-30, 0.0, 30]})
+    predicted, free = model.predict(far), np.polyval([*model.coefficients.values()][::-1], far.x)
+    assert (model.bounds, model.plain) == ((low, high), True)
+    assert predicted == pytest.approx(np.clip(free, low, high))
+    assert low <= np.min(model.predict_interval(far)) <= np.max(model.predict_interval(far)) <= high
+    for run in (in_python, in_sqlite):
+        assert run(model, far) == pytest.approx(predicted)
+    typed = [eval(model.equation.removeprefix("y = "), {"x": x}) for x in far.x]
+    assert typed == pytest.approx(predicted, rel=1e-4)
+
+
+def test_a_sample_extreme_is_no_bound_and_a_textbook_fit_has_none(rng):
+    x = rng.uniform(0, 1, 200)
+    y = (10 + 5 * x + rng.normal(0, 0.5, 200)).round(1)
+    assert fg.fit(x, y).model.bounds == (0, np.inf)
+    assert fg.fit(x, y - 12).model.bounds == (-np.inf, np.inf)
+    assert fg.fit(x, y, degree=1).model.predict([-10])[0] < 0
+
+
+def test_the_scores_are_of_the_model_with_its_floor(public_data):
+    table = pd.read_csv(public_data / "small" / "work_hours.csv")
+    report = fg.fit(table, "hours", test_size=0)
+    assert report.model.predict_interval(table)[0].min() == report.model.predict(table).min() == 0
+    assert report.train.mse == pytest.approx(fg.mse(report.model.predict(table), table.hours))
+
+
+def test_a_close_call_is_settled_on_further_folds(rng):
+    summaries = []
+    for _ in range(10):
+        x = rng.uniform(-1, 1, 200)
+        y = x + 1.5 * x**2 + rng.normal(0, 0.9, 200)
+        summaries.append(fg.fit(x, y, degree=1).verdict.summary)
+        assert "sets of folds" not in fg.fit(x, y, degree=1, folds=5).verdict.summary
+    assert any("middle one of 5 sets of folds" in summary for summary in summaries)

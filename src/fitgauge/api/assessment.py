@@ -9,6 +9,7 @@ import numpy as np
 
 from fitgauge.api.cautions import find_warnings
 from fitgauge.api.contrasts import contrasts
+from fitgauge.api.repeats import settled
 from fitgauge.api.testing import is_nested, nested_test
 from fitgauge.arrays import Integers
 from fitgauge.data.split_data import SplitData
@@ -50,6 +51,8 @@ class Assessment:
     # Whether fitgauge chose the model, and whether what it hands back is to see every row.
     chosen: bool = False
     refit: bool = False
+    # Whether there is time to settle a close call on further folds.
+    may_repeat: bool = True
 
     def report(self) -> Report:
         training, search, own = self.training, self.search, self.search.own
@@ -99,6 +102,7 @@ class Assessment:
             nonparametric=own.nonparametric,
             linear=own.linear,
         )
+        evidence = settled(evidence, own, self.training) if self.may_repeat else evidence
         # The model's own family decides first.
         if winner(evidence) or not (reference := self._reference()):
             return evidence

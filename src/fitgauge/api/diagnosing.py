@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fitgauge.api.assessment import Assessment
+from fitgauge.api.repeats import REPEATED_FITS
 from fitgauge.arrays import check_target_varies
 from fitgauge.data.raw_rows import predictions
 from fitgauge.data.settings import Settings
@@ -124,6 +125,7 @@ def diagnose(
             train=train,
             separate=separate,
             references=references,
+            may_repeat=bool(swept) or time.monotonic() + REPEATED_FITS * (seconds or 0) < deadline,
         )
         with _blaming("tested"):
             report = assessment.report()

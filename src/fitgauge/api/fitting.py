@@ -16,8 +16,7 @@ from fitgauge.data.split_data import SplitData
 from fitgauge.data.weights import WeightSource
 from fitgauge.errors import FitgaugeError
 from fitgauge.families.registry import family_names, other_families
-from fitgauge.metrics import Scores
-from fitgauge.model.building import train, weigher
+from fitgauge.model.building import train, train_scores, weigher
 from fitgauge.model.model import Model
 from fitgauge.report.command import reproduction
 from fitgauge.report.report import Report
@@ -115,12 +114,11 @@ def fit(
         separate = (
             None if test is None else _test_data(test, training, tested, named, opener, workers)
         )
-        learned = training.data.stats.train.target
         assessment = Assessment(
             training=training,
             search=search,
             tested=tested,
-            train=Scores.from_spread(learned.rows, tested.predictor.rmse, learned.spread),
+            train=train_scores(tested, training),
             separate=separate,
             references=references,
             chosen=degree is None,

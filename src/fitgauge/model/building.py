@@ -5,18 +5,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from fitgauge.arrays import Floats, evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.raw_rows import predictions
 from fitgauge.data.weights import with_weights
 from fitgauge.families.registry import choose_model
 from fitgauge.linalg.rows import HELD_OUT_ROWS, Batch
-from fitgauge.metrics import root_mean_square
+from fitgauge.metrics import Scores, root_mean_square
+from fitgauge.model.bounds import Bounds, as_held
 from fitgauge.model.calibration import calibrate
 from fitgauge.model.model import Model
 from fitgauge.predictor.interface import Predictor
 from fitgauge.tables.options import ReadOptions
 from fitgauge.validation.candidate import Candidate, SearchResult
+from fitgauge.validation.scoring import training_scores
 from fitgauge.validation.training import TrainingSet
 
 Fitted = TypeVar("Fitted")
@@ -29,6 +33,7 @@ def train(training: TrainingSet) -> tuple[TrainingSet, SearchResult, Model]:
     if training.weighting and training.weighting.follows_predictions:
         training = weighted_by(fit_model(choose_model(training).own, training), training)
     search = choose_model(training)
+    search = replace(search, own=as_held(search.own, Bounds.of(training), training))
     return training, search, calibrated(fit_model(search.own, training), search.own, training)
 
 
@@ -72,6 +77,7 @@ def _fit_once(candidate: Candidate, training: TrainingSet) -> Any:
         # Markers and date order carry over to new tables; the layout of one file does not.
         reading=ReadOptions(missing=reading.missing, date_format=reading.date_format),
         weighting=weighting and replace(weighting, mean=data.stats.train.mean_weight),
+        bounds=Bounds.of(training),
         sources=training.settings.sources,
     )
 
@@ -107,3 +113,14 @@ def predictor_of(model: Any) -> Callable[[Dataset], Floats]:
     if isinstance(model, Model):
         return lambda dataset: model.predict_rows(dataset.features)
     return lambda dataset: predictions(model, dataset.X)
+
+
+def train_scores(model: Model, training: TrainingSet) -> Scores:
+    """The fit's own error serves, unless a floor or a ceiling changes its predictions."""
+    target = training.data.stats.train.target
+    if model.binding != Bounds():
+        x = training.rows.sample().x
+        model.predictor.predict(x, free := np.empty(x.shape[1]))
+        if free.min() < model.binding.floor or free.max() > model.binding.ceiling:
+            return training_scores(predictor_of(model), training.data)
+    return Scores.from_spread(target.rows, model.predictor.rmse, target.spread)

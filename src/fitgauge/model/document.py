@@ -14,6 +14,7 @@ from fitgauge.data.weights import Weighting
 from fitgauge.families.flexible.storage import read_terms, write_sum
 from fitgauge.families.flexible.target import TargetScale
 from fitgauge.families.registry import read_predictor
+from fitgauge.model.bounds import Bounds
 from fitgauge.model.calibration import Calibration
 from fitgauge.model.columns_document import read_encoding, write_encoding
 from fitgauge.model.state import ModelState
@@ -31,6 +32,7 @@ def write_model(model: ModelState) -> Document:
         "array_columns": model.offered,
         **write_encoding(encoding),
         "weights": model.weighting and asdict(model.weighting),
+        "bounds": [bound if math.isfinite(bound) else None for bound in model.bounds],
         "predictor": {"family": predictor.family, **predictor.document()},
         "intervals": calibration and _write_calibration(calibration),
     }
@@ -51,6 +53,7 @@ def read_model(document: Field) -> ModelState:
             date_format=document["reading"]["date_format"].text_or_none(),
         ),
         weighting=None if weights.is_null else _read_weighting(weights),
+        bounds=_read_bounds(document["bounds"]),
         calibration=None if intervals.is_null else _read_calibration(intervals, encoding),
     )
 
@@ -60,7 +63,14 @@ def from_version_1(document: Document) -> Document:
     polynomial = Field(document)["polynomial"]
     is_plain = polynomial["family"].one_of(("plain", "flexible")) == "plain"
     changes = {"family": "polynomial"} if is_plain else {"effective_parameters": None}
+    document = document | {"bounds": [None, None]}
     return document | {"predictor": polynomial.value | changes, "weights": None}
+
+
+def _read_bounds(field: Field) -> Bounds:
+    low, high = field.entries(2)
+    floor = -math.inf if low.is_null else low.number()
+    return Bounds(floor, math.inf if high.is_null else high.number(floor))
 
 
 def _read_weighting(field: Field) -> Weighting:

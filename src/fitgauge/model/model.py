@@ -42,7 +42,8 @@ class Model(ModelState):
     @cached_property
     @numerics
     def statements(self) -> tuple[Statement, ...]:
-        return tuple(self.predictor.statements(self.encoding.inputs, self.target))
+        first, *others = self.predictor.statements(self.encoding.inputs, self.target)
+        return self.binding.around(first), *others
 
     @property
     def equation(self) -> str:
@@ -132,7 +133,7 @@ class Model(ModelState):
         predictions = np.empty(len(columns[0].values if rows is None else rows))
 
         def fill(span: slice) -> None:
-            self.predictor.predict(encode(span if rows is None else rows[span]), predictions[span])
+            self._predict(encode(span if rows is None else rows[span]), predictions[span])
 
         self._in_chunks(fill, len(predictions))
         return predictions
@@ -157,13 +158,14 @@ class Model(ModelState):
             weights = weighting.of_features(self.features, columns)
 
         def fill(span: slice) -> None:
-            self.predictor.predict(x := encode(span), predicted := found[0, span])
+            self._predict(x := encode(span), predicted := found[0, span])
             own = None if weights is None else weights[span]
             variances = weighting.variances(own, predicted) if weighting else 1.0
             sizes = np.sqrt(variances + self.predictor.leverages(x))
             if self.calibration:
                 sizes *= self.calibration.sizes(x, predicted)
             found[1:, span] = predicted + ends * sizes
+            self.bounds.hold(found[1:, span])
 
         self._in_chunks(fill, found.shape[1])
         return found
@@ -178,7 +180,7 @@ class Model(ModelState):
         def fill(span: slice) -> bool:
             part = columns[:, span] if type(columns) is np.ndarray else [c[span] for c in columns]
             x = np.ascontiguousarray(part, dtype=np.float64)
-            self.predictor.predict(x, predictions[span])
+            self._predict(x, predictions[span])
             return math.isfinite(np.vdot(x, x))  # Quicker than a sum.
 
         return predictions if all(self._in_chunks(fill, len(predictions))) else None
@@ -188,6 +190,10 @@ class Model(ModelState):
         """Whether the inputs are the columns themselves."""
         inputs = [(item.column, item.kind) for item in self.encoding.inputs]
         return inputs == [(name, "number") for name in self.features] and not self.reading.missing
+
+    def _predict(self, x: Floats, out: Floats) -> None:
+        self.predictor.predict(x, out)
+        self.binding.hold(out)
 
     def _in_chunks(self, fill: Callable[[slice], Result], count: int) -> list[Result]:
         terms = self.predictor.terms

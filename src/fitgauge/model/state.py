@@ -1,10 +1,11 @@
 """What a model consists of, which is all that its file and its exports are made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from fitgauge.data.encoding import Encoding
 from fitgauge.data.weights import Weighting
+from fitgauge.model.bounds import Bounds
 from fitgauge.model.calibration import Calibration
 from fitgauge.predictor.interface import Predictor
 from fitgauge.tables.options import ReadOptions
@@ -19,6 +20,7 @@ class ModelState:
     offered: tuple[str, ...]
     reading: ReadOptions
     weighting: Weighting | None = None
+    bounds: Bounds = field(default_factory=Bounds)
     # None where the classical intervals hold.
     calibration: Calibration | None = None
 
@@ -34,6 +36,11 @@ class ModelState:
     def plain(self) -> bool:
         """Whether this is the textbook least-squares fit to the rows as they are."""
         return self.predictor.is_least_squares and not self.encoding.altered
+
+    @cached_property
+    def binding(self) -> Bounds:
+        """The bounds that predictions must be held to. Intervals are held to all."""
+        return self.bounds.beyond(self.predictor.reach)
 
     @cached_property
     def features(self) -> tuple[str, ...]:

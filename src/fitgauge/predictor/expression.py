@@ -52,6 +52,8 @@ class Scaled:
 
 @dataclass(frozen=True, eq=False)
 class Held:
+    """One of the ends may be infinite."""
+
     value: Node
     low: float
     high: float

@@ -56,6 +56,11 @@ class Predictor(ABC):
     def predict(self, x: Floats, out: Floats) -> None:
         """`x` is inputs by rows."""
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The lowest and the highest prediction that it can make."""
+        return -math.inf, math.inf
+
     def leverages(self, x: Floats) -> Floats:
         """The variance of each prediction, over that of the noise, where that is known."""
         return np.zeros(x.shape[1])

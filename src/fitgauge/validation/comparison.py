@@ -26,6 +26,8 @@ class Comparison:
     gain_error: float
     # How many rows both were scored on.
     rows: int
+    # How many sets of folds this is the middle result of.
+    repeats: int = 1
 
     @property
     def is_clear(self) -> bool:

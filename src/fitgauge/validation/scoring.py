@@ -70,3 +70,11 @@ def score(predict: Callable[[Dataset], Floats], data: SplitData) -> Tested | Non
     if data.chunks and data.splitter:
         units = data.splitter(rows).units
     return Tested.of(Scores.of(sums.errors, sums.target), rows, errors, units)
+
+
+def training_scores(predict: Callable[[Dataset], Floats], data: SplitData) -> Scores:
+    def of_chunk(chunk: Dataset, split: Split) -> Stats:
+        rows = chunk.take(split.train)
+        return Stats.of(predict(rows) - rows.target.values, rows.weight_values)
+
+    return Scores.of(data.reduce(of_chunk, Stats.merge, "Scoring"), data.stats.train.target)

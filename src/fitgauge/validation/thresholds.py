@@ -32,6 +32,9 @@ TAME_DEGREE, WILD_DEGREE_GAIN = 5, 0.3
 # A parabola through three even levels passes its neighbours by at most an eighth of its range. A
 # curve that strays further than this inside a gap is not to be chosen.
 OVERSHOOT = 0.15
+# An extreme is a floor or a ceiling where this many rows, and this share, stand exactly on it: this
+# many times as many as on a usual value. Rounding alone puts one or two there.
+PILE_ROWS, PILE_SHARE, PILE_RATIO = 4, 0.02, 3
 # Shrinkage makes spare terms all but free, so a higher degree needs only this gain.
 SHRUNK_GAIN = 0.005
 # Fewer rows cannot support a search for terms, transforms or trees, nor any but a glaring verdict.

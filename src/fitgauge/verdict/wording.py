@@ -34,6 +34,8 @@ def beaten(evidence: Evidence, better: Comparison) -> str:
     side = "validation" if evidence.validation else "test"
     scores = evidence.validation or evidence.test
     caveat = f", on {better.rows:,} of the rows" if scores and better.rows < scores.rows else ""
+    if better.repeats > 1:
+        caveat += f", in the middle one of {better.repeats} sets of folds"
     fault = "is too simple to follow the data"
     if better.simpler:
         fault = "follows the noise in its training rows"

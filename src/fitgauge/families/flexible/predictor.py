@@ -60,6 +60,11 @@ class Flexible(Predictor):
     def terms(self) -> int:
         return len(self.weights)
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        low, high = self.basis.restore(np.array([0.0, 1.0])).tolist()
+        return low, high
+
     def predict(self, x: Floats, out: Floats) -> None:
         basis = self.basis
         for first in range(0, len(out), basis.block_rows):

@@ -157,7 +157,7 @@ class _Degrees:
         return SearchResult(
             own=own,
             relative=self._relative() if is_comparable else None,
-            compared_with=f"any up to {highest}" if is_comparable else None,
+            compared_with=f"any up to {highest}",
             obstacle=self._far_out_rows() if is_judged else _obstacle(self.training, degree),
             untried="a higher degree" if self._untried_terms else None,
             curve=lambda remedy: curve.for_report(settings, degree, remedy),

@@ -106,7 +106,11 @@ class _Python(Writer):
         return repr(value)
 
     def function(self, name: str) -> str:
-        return name if name == "abs" else "math." + {"ln": "log", "power": "pow"}.get(name, name)
+        return (
+            name
+            if name in ("abs", "min", "max")
+            else "math." + {"ln": "log", "power": "pow"}.get(name, name)
+        )
 
     def cell(self, column: str) -> Text:
         if column not in self.variables:

@@ -76,6 +76,10 @@ class _Sql(Writer):
             f"(ABS({self.write(below)}) - ABS({self.write(above)}) + {middle}) / 2", PRODUCT
         )
 
+    def limited(self, value: Node, bound: float, is_floor: bool) -> Text:
+        test = f"{self.write(value)} {'<' if is_floor else '>'} {self.write(bound)}"
+        return Text(self.branch(test, self.write(bound), self.write(value)))
+
     def branch(self, test: str, below: str, above: str) -> str:
         return f"CASE WHEN {test} THEN {below} ELSE {above} END"
 

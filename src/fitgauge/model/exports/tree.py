@@ -3,8 +3,9 @@
 import math
 
 from fitgauge.data.encoding import Input
+from fitgauge.model.bounds import Bounds
 from fitgauge.model.state import ModelState
-from fitgauge.predictor.expression import Cell, Complete, Filled, Gap, Levels, Named, Node
+from fitgauge.predictor.expression import Cell, Complete, Filled, Gap, Held, Levels, Named, Node
 
 
 def model_tree(model: ModelState, most_terms: int | None = None) -> Node:
@@ -12,6 +13,8 @@ def model_tree(model: ModelState, most_terms: int | None = None) -> Node:
     inputs = model.encoding.inputs
     values = [_value(item, index) for index, item in enumerate(inputs)]
     tree = model.predictor.expression(inputs, values, most_terms)
+    if model.binding != Bounds():
+        tree = Held(Named("p", tree), *model.binding)
     needed = dict.fromkeys(item.column for item in inputs if math.isnan(item.fill))
     return Complete(tree, tuple(map(Gap, needed))) if needed and model.degree != 0 else tree
 

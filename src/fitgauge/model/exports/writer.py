@@ -52,6 +52,9 @@ class Writer(ABC):
                 return Text(self.levels(column, weights))
             case expression.Scaled():
                 return self.scaled(node)
+            case expression.Held(value, low, high) if math.isinf(high - low):
+                is_floor = math.isinf(high)
+                return self.limited(value, low if is_floor else high, is_floor)
             case expression.Held():
                 return self.held(node)
             case expression.Call(function, value):
@@ -96,6 +99,10 @@ class Writer(ABC):
     def offsets(self, node: expression.Scaled) -> list[float]:
         """The numbers to subtract, which add up to the origin."""
         return [node.origin] if node.origin else []
+
+    def limited(self, value: Node, bound: float, is_floor: bool) -> Text:
+        name = self.function("max" if is_floor else "min")
+        return Text(f"{name}({self.write(value)},{self.write(bound)})")
 
     def waves(self, node: expression.Waves) -> Text:
         angle = self.write(node.angle, PRODUCT)
