@@ -99,13 +99,19 @@ def misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
         return False
     if validation.mse <= 100 * training.rounding_mse:
         return False
-    if candidate.hides_structure:
-        return True
     dataset, step = training.data.dataset, -(-len(candidate.held_out.rows) // _ROWS)
     rows, predicted = candidate.held_out.take(slice(None, None, step))
+    residuals = (dataset.target.values[rows] - predicted) * np.sqrt(dataset.weights_of(rows))
+    if candidate.hides_structure and _has_long_tails(residuals):
+        return True
     folds = split.in_folds(_FOLDS)
     parts = np.empty(len(dataset), dtype=np.intp)
     parts[folds.train] = np.repeat(np.arange(len(folds.bounds) - 1), np.diff(folds.bounds))
     x = training.encoding.encoder(dataset.features)(rows)
-    residuals = (dataset.target.values[rows] - predicted) * np.sqrt(dataset.weights_of(rows))
     return has_structure(x, residuals, parts[rows])
+
+
+def _has_long_tails(residuals: Floats) -> bool:
+    """A model that misses edges or pockets errs most there, so its errors are not normal noise."""
+    kurtosis = np.mean((residuals / (root_mean_square(residuals) or 1.0)) ** 4)
+    return bool(kurtosis > 3 + 3 * math.sqrt(24 / len(residuals)))

@@ -1,6 +1,6 @@
-"""Fitted boosted trees, as plain arrays."""
+"""A fitted boosted-tree model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from fitgauge.arrays import Floats
 from fitgauge.data.encoding import Input
 from fitgauge.errors import counted
-from fitgauge.predictor.expression import Branch, Node, Scaled, Sum
+from fitgauge.families.trees.features import Features
+from fitgauge.families.trees.forest import LEAF, Forest
+from fitgauge.predictor.expression import Node, Scaled, Sum
 from fitgauge.predictor.fields import Document, Field
 from fitgauge.predictor.interface import FileContext, Predictor
 from fitgauge.predictor.notation import Statement, symbol
@@ -16,12 +18,12 @@ from fitgauge.predictor.notation import Statement, symbol
 
 @dataclass(frozen=True, eq=False)
 class Trees(Predictor):
-    """`base`, plus each tree's leaf, plus `share` of a partner's prediction."""
+    """`base`, plus each tree's leaf, plus `share` of a shorter partner's prediction."""
 
     family = "trees"
 
-    # Each tree's nodes: input, threshold, left, right, value. A leaf's children are 0.
-    trees: tuple[Floats, ...]
+    features: Features
+    forest: Forest
     base: float
     partner: Predictor | None
     share: float
@@ -30,10 +32,14 @@ class Trees(Predictor):
 
     @classmethod
     def read(cls, field: Field, context: FileContext) -> "Trees":
-        trees = tuple(t.matrix(len(t.entries()), 5) for t in field["terms"].entries())
-        partner = None if field["partner"].is_null else context.read(field["partner"], context)
+        inputs, partner = context.encoding.inputs, None
+        features = Features(inputs, field["ranks"].numbers(len(inputs)))
+        forest = Forest.read(field["terms"], len(features.groups))
+        if not (part := field["partner"]).is_null:
+            part.require(part["family"].text() != cls.family, "of another family")
+            partner = context.read(part, context)
         base, share = field["base"].number(), field["share"].number(0)
-        return cls(trees, base, partner, share, context.rows, context.rmse)
+        return cls(features, forest, base, partner, share, context.rows, context.rmse)
 
     @property
     def name(self) -> str:
@@ -41,48 +47,57 @@ class Trees(Predictor):
 
     @property
     def description(self) -> str:
-        return counted(len(self.trees), "boosted tree")
+        trees = f"sum of {counted(len(self.forest.trees), 'boosted tree')}"
+        if self.partner:
+            return f"{trees} and {self.share:.0%} of a {self.partner.description}"
+        return trees
 
     @property
     def parameters(self) -> float:
-        return self.terms
+        leaves = sum(len(tree.values) for tree in self.forest.trees)
+        return leaves + (self.partner.parameters if self.partner else 0)
 
     @property
     def terms(self) -> int:
-        return len(self.trees)
+        return len(self.forest.trees) + (self.partner.terms if self.partner else 0)
 
     def predict(self, x: Floats, out: Floats) -> None:
         out[:] = 0
         if self.partner:
             self.partner.predict(x, out)
         out *= self.share
-        out += np.where(np.isnan(x).any(axis=0), np.nan, self.base)
-        every = np.arange(x.shape[1])
-        for tree in self.trees:
-            inputs, left, right = tree[:, [0, 2, 3]].T.astype(np.intp)
-            nodes = np.zeros(x.shape[1], dtype=np.intp)
-            while (inner := left[nodes] > 0).any():
-                below = x[inputs[nodes], every] <= tree[nodes, 1]
-                nodes = np.where(inner, np.where(below, left[nodes], right[nodes]), nodes)
-            out += tree[nodes, 4]
+        out += self.base + self.forest.sums(self.features.of(x), [len(self.forest.trees)])[0]
 
     def statements(self, inputs: Sequence[Input], target: str) -> list[Statement]:
-        return [Statement(symbol(target), (f"the sum of {self.description}",))]
+        trees = f"the sum of {counted(len(self.forest.trees), 'boosted tree')}"
+        if not self.partner:
+            return [Statement(symbol(target), (trees,))]
+        name = f"smooth {target}"
+        own = Statement(symbol(target), (trees, f"+ {self.share:g}*{symbol(name)}"))
+        return [own, *self.partner.statements(inputs, name)]
 
     def expression(self, inputs: Sequence[Input], values: Sequence[Node], most: int | None) -> Node:
-        def branch(tree: Floats, node: int) -> Node:
-            index, threshold, left, right, value = tree[node].tolist()
-            if not left:
-                return float(value)
-            below, above = branch(tree, int(left)), branch(tree, int(right))
-            return Branch(values[int(index)], threshold, below, above)
+        def subtree(nodes: Iterator[tuple[int, float]]) -> Node:
+            feature, number = next(nodes)
+            if feature == LEAF:
+                return number
+            return self.features.branch(values, feature, number, subtree(nodes), subtree(nodes))
 
-        parts = [self.base, *(branch(tree, 0) for tree in self.trees[:most])]
+        parts: list[Node] = [self.base]
+        for features, numbers in self.forest.trees[:most]:
+            parts.append(subtree(zip(features.tolist(), numbers.tolist(), strict=True)))
         if self.partner:
             parts.append(Scaled(self.partner.expression(inputs, values, most), 0, self.share))
         return Sum(tuple(parts))
 
     def document(self) -> Document:
-        partner = self.partner and {"family": self.partner.family, **self.partner.document()}
-        trees = [tree.tolist() for tree in self.trees]
-        return {"base": self.base, "share": self.share, "partner": partner, "terms": trees}
+        return {
+            "base": self.base,
+            "ranks": self.features.ranks.astype(np.intp).tolist(),
+            "terms": [
+                {"features": tree.features.tolist(), "numbers": tree.numbers.tolist()}
+                for tree in self.forest.trees
+            ],
+            "share": self.share,
+            "partner": self.partner and {"family": self.partner.family, **self.partner.document()},
+        }

@@ -107,7 +107,11 @@ class _Excel(Writer):
         return Text(f"MEDIAN({','.join(map(self.write, (node.low, node.value, node.high)))})")
 
     def branch(self, test: str, below: str, above: str) -> str:
-        return f"IF({test},{below},{above})"
+        raise FitgaugeError(
+            "Boosted trees are too long for a spreadsheet formula. Export this model as python or "
+            "sql, or fit one without trees: --family polynomial,flexible "
+            '(family=["polynomial", "flexible"] in Python).'
+        )
 
     def waves(self, node: expression.Waves) -> Text:
         if len(node.weights) == 1:
