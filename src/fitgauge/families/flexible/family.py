@@ -25,7 +25,7 @@ from fitgauge.validation.training import TrainingSet
 # minute's work, and by folds times terms squared, the summaries' memory.
 _WORK, _CELLS, _TERMS_AT_ANY_LENGTH = 2e12, 25e6, 400
 # Hundreds of terms bend to each neighbourhood of many rows, whose errors then cancel.
-_MANY_TERMS, _MANY_ROWS = 100, 500
+_MANY_TERMS, _MANY_ROWS = 100, 400
 # The most folds, where each needs a search of its own.
 _SEARCHED_FOLDS = 5
 

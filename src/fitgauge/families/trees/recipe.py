@@ -24,6 +24,8 @@ class Recipe:
     start: float
     rounds: int = MOST_ROUNDS
     strength: float = 1.0
+    # Whether to keep to the few thresholds that do most.
+    steps: bool = False
 
     def fit(self, leader: Candidate | None, training: TrainingSet) -> Trees:
         share = 1 - self.strength * (1 - self.start)
@@ -39,12 +41,15 @@ class Recipe:
 
         features = Features.learn(training.encoding.inputs, x, standard, weights)
         values = features.of(x)
-        grown = boost(values, standard, weights, self.rounds)
+        grown = boost(values, standard, weights, self.rounds, self.steps)
         forest = Forest([tree.scaled(self.strength * scale) for tree in grown])
         base = self.strength * centre
         fitted = share * smooth + base + forest.sums(values, [self.rounds])[0]
         rmse = root_mean_square(fitted - y, weights)
         return Trees(features, forest, base, partner, share, len(training.rows), rmse)
+
+
+STEPS = Recipe(start=0, rounds=50, steps=True)
 
 
 def sample_size(training: TrainingSet) -> int:

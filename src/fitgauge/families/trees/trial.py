@@ -1,0 +1,125 @@
+"""Cross-validating the recipes for trees, on as few folds as will tell."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fitgauge.arrays import Floats, Integers
+from fitgauge.data.split_data import for_training
+from fitgauge.data.splits.split import Fold
+from fitgauge.families.trees.recipe import MOST_ROUNDS, STEPS, Recipe
+from fitgauge.linalg.rows import dealt
+from fitgauge.validation.candidate import Candidate
+from fitgauge.validation.comparison import gain, gain_error
+from fitgauge.validation.thresholds import LEAST_GAIN
+from fitgauge.validation.training import TrainingSet
+
+_ROUNDS = (MOST_ROUNDS, 140, 100, 70, 50, 30, 20, 14, 10)
+_STRENGTHS = (1.0, 0.75, 0.5, 0.25)
+_LEADER_ALONE = Recipe(start=1, strength=0)
+_FOLDS = 5
+# Held-out rows that are enough to give up, to calibrate intervals, and to settle any contest.
+_TELLING_ROWS, _ENOUGH_ROWS, _AMPLE_ROWS = 400, 1000, 3000
+# Folds on which the leader has less than this share of its usual error lack its worst misses.
+_TYPICAL_ERROR = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What each recipe predicts for the rows that have been held out so far."""
+
+    training: TrainingSet
+    leader: Candidate | None
+    rows: Integers
+    predicted: dict[Recipe, Floats]
+
+    def then(self, later: "Trial") -> "Trial":
+        both = {r: np.append(self.predicted[r], own) for r, own in later.predicted.items()}
+        return replace(self, rows=np.append(self.rows, later.rows), predicted=both)
+
+    @cached_property
+    def best(self) -> Recipe:
+        """Of those that surely gain, if any do. A light touch of trees is often the surer."""
+
+        def rank(recipe: Recipe) -> tuple[bool, float]:
+            # The final fit has more rows, and so bears more rounds. A partner lengthens the model.
+            handicap = LEAST_GAIN * ((recipe.rounds < MOST_ROUNDS) + (recipe.start > 0))
+            return not self.surely_gains(recipe), self._losses(recipe).sum() * (1 + handicap)
+
+        return min((recipe for recipe in self.predicted if recipe != _LEADER_ALONE), key=rank)
+
+    def gain(self, recipe: Recipe) -> tuple[float, float]:
+        """Over the leader, with its standard error."""
+        if _LEADER_ALONE not in self.predicted:
+            return 1, 0
+        own, rival = self._losses(_LEADER_ALONE), self._losses(recipe)
+        return gain(own.sum(), rival.sum(), 0), gain_error(own, rival)
+
+    def surely_gains(self, recipe: Recipe) -> bool:
+        found, error = self.gain(recipe)
+        return found > max(error, LEAST_GAIN)
+
+    @property
+    def is_decided(self) -> bool:
+        (found, error), rows = self.gain(self.best), len(self.rows)
+        if self.leader is None or found + error > LEAST_GAIN:
+            return rows >= (_ENOUGH_ROWS if found - 2 * error > LEAST_GAIN else _AMPLE_ROWS)
+        seen = self.training.scores(self.rows, self.predicted[_LEADER_ALONE])
+        return rows >= _TELLING_ROWS and seen.mse >= _TYPICAL_ERROR * self.leader.mse
+
+    def _losses(self, recipe: Recipe) -> Floats:
+        dataset = self.training.data.dataset
+        errors = self.predicted[recipe] - dataset.target.values[self.rows]
+        return errors**2 * dataset.weights_of(self.rows)
+
+
+def cross_validate(training: TrainingSet, leader: Candidate | None) -> Trial:
+    # From half of the leader, trees can both mend its errors and average them away. But they cannot
+    # follow a trend beyond their rows, so a forecast starts from all of it.
+    start = 0.0 if leader is None else 1.0 if training.rows.forward else 0.5
+    folds = _folds(training)
+    first = next(folds)
+    trial = _try_fold(Recipe(start), leader, training, first)
+    if trial.surely_gains(trial.best):
+        steps = _try_fold(STEPS, leader, training, first)
+        trial = replace(trial, predicted=trial.predicted | steps.predicted)
+    for fold in folds:
+        if trial.is_decided:
+            break
+        recipe = STEPS if trial.best.steps else Recipe(start)
+        trial = trial.then(_try_fold(recipe, leader, training, fold))
+    return trial
+
+
+def _folds(training: TrainingSet) -> Iterator[Fold]:
+    """The latest comes first, which in a forecast has the most rows to learn from."""
+    rows = dealt(training.rows, _FOLDS).thinned(len(training.rows))
+    parts = np.split(rows.order, rows.bounds[1:-1])
+    for fold in reversed(rows.folds):
+        train = np.concatenate([parts[part] for part in rows.training_parts(fold)])
+        yield np.sort(train), parts[fold]
+
+
+def _try_fold(recipe: Recipe, leader: Candidate | None, training: TrainingSet, fold: Fold) -> Trial:
+    """One fit tells of every shorter and weaker form of the recipe too."""
+    dataset, (train, held) = training.data.dataset, fold
+    rows = training.with_inputs_kept(data=for_training(dataset.take(train)), limit=None)
+    trees = recipe.fit(leader, rows)
+    x, smooth = training.encoding.encoder(dataset.features)(held), np.zeros(len(held))
+    predicted = {}
+    if leader and trees.partner:
+        trees.partner.predict(x, smooth)
+        # The partner's terms were chosen with these rows in sight. The leader's own validation
+        # allows for that where it matters, and trees must not get the credit for it.
+        _, places, known = np.intersect1d(held, leader.held_out.rows, True, return_indices=True)
+        smooth[places] = leader.held_out.predicted[known]
+        predicted[_LEADER_ALONE] = smooth
+    counts = [count for count in _ROUNDS if count <= recipe.rounds]
+    stages = recipe.start * smooth + trees.base + trees.forest.sums(trees.features.of(x), counts)
+    for rounds, boosted in zip(counts, stages, strict=True):
+        for strength in _STRENGTHS if trees.partner else [1.0]:
+            form = replace(recipe, rounds=rounds, strength=strength)
+            predicted[form] = smooth + strength * (boosted - smooth)
+    return Trial(training, leader, held, predicted)
