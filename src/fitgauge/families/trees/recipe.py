@@ -12,7 +12,7 @@ from fitgauge.metrics import root_mean_square
 from fitgauge.validation.candidate import Candidate
 from fitgauge.validation.training import TrainingSet
 
-MOST_ROUNDS = 200
+MOST_ROUNDS = 100
 # Trees learn from a sample that takes them a few seconds at most.
 _MOST_ROWS, _MOST_CELLS, _ROWS_AT_ANY_WIDTH = 50_000, 4_000_000, 2000
 

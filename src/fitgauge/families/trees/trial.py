@@ -16,12 +16,13 @@ from fitgauge.validation.comparison import gain, gain_error
 from fitgauge.validation.thresholds import LEAST_GAIN
 from fitgauge.validation.training import TrainingSet
 
-_ROUNDS = (MOST_ROUNDS, 140, 100, 70, 50, 30, 20, 14, 10)
+_ROUNDS = (MOST_ROUNDS, 70, 50, 30, 20, 14, 10)
 _STRENGTHS = (1.0, 0.75, 0.5, 0.25)
 _LEADER_ALONE = Recipe(start=1, strength=0)
 _FOLDS = 5
+_START = 0.7
 # Held-out rows that are enough to give up, to calibrate intervals, and to settle any contest.
-_TELLING_ROWS, _ENOUGH_ROWS, _AMPLE_ROWS = 400, 1000, 3000
+_TELLING_ROWS, _ENOUGH_ROWS, _AMPLE_ROWS = 400, 1000, 2000
 # Folds on which the leader has less than this share of its usual error lack its worst misses.
 _TYPICAL_ERROR = 0.8
 
@@ -78,7 +79,7 @@ class Trial:
 def cross_validate(training: TrainingSet, leader: Candidate | None) -> Trial:
     # From half of the leader, trees can both mend its errors and average them away. But they cannot
     # follow a trend beyond their rows, so a forecast starts from all of it.
-    start = 0.0 if leader is None else 1.0 if training.rows.forward else 0.5
+    start = 0.0 if leader is None else 1.0 if training.rows.forward else _START
     folds = _folds(training)
     first = next(folds)
     trial = _try_fold(Recipe(start), leader, training, first)
