@@ -9,12 +9,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 
 from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import read_pieces
@@ -68,5 +72,14 @@ def grid_search(X):
     return GridSearchCV(line(X), grid, cv=folds, scoring="neg_mean_squared_error")
 
 
-def boosting(_):
-    return HistGradientBoostingRegressor(random_state=0)
+def catboost(X):
+    """With its default settings, and its own handling of categories, which must be text."""
+    from catboost import CatBoostRegressor
+
+    texts = list(X.select_dtypes("category"))
+
+    def as_text(rows):
+        return rows.assign(**{c: rows[c].astype(object).fillna("").astype(str) for c in texts})
+
+    booster = CatBoostRegressor(cat_features=texts, verbose=False, allow_writing_files=False)
+    return make_pipeline(FunctionTransformer(as_text), booster)

@@ -1,59 +1,72 @@
-"""The default model against a grid search and boosted trees, on the public tables.
+"""The default model against CatBoost and a grid search, on the public tables.
 
-Run `python benchmarks/tables.py`, or name some of `accuracy`, `safety` and `wide`.
+Run `python benchmarks/tables.py`, or name some of `accuracy`, `grid`, `safety` and `wide`.
 """
 
 import sys
 import time
 import tracemalloc
+from statistics import geometric_mean
 
 import numpy as np
-from public_tables import boosting, grid_search, line, public_tables
+from public_tables import catboost, grid_search, line, public_tables
 from sklearn.model_selection import train_test_split
 from timing import describe_machine
 
 import fitgauge as fg
 
 
-def own(_):
-    return fg.PolynomialRegressor()
+class Default:
+    """`fg.fit` as a user calls it: it chooses, tests, judges, and refits to every row."""
+
+    def __init__(self, _):
+        self.model = None
+
+    def fit(self, X, y):
+        self.model = fg.fit(X, y).model
+
+    def predict(self, X):
+        return self.model.predict(X)
 
 
 def trial(make, X, y, seed):
-    """Test MSE over the test rows' variance, and the seconds that fitting took."""
+    """Test MSE over the test rows' variance, and the wall and CPU seconds that fitting took."""
     X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=seed)
-    model, start = make(X), time.perf_counter()
+    model, wall, cpu = make(X), time.perf_counter(), time.process_time()
     model.fit(X_train, y_train)
-    seconds = time.perf_counter() - start
-    return fg.mse(y_predicted=model.predict(X_test), y_true=y_test) / y_test.var(), seconds
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    return fg.mse(y_predicted=model.predict(X_test), y_true=y_test) / y_test.var(), wall, cpu
+
+
+def against(name, peer):
+    print(f"| table | test R² | MSE over {name}'s | seconds | {name}'s |\n{'|---' * 5}|")
+    ratios, times = [], []
+    for table, X, y in public_tables():
+        found = np.array([[trial(make, X, y, s) for make in (Default, peer)] for s in range(3)])
+        errors = found[..., 0]
+        ratios.append(geometric_mean(errors[:, 0] / errors[:, 1]))
+        times.append(found[..., 1:].mean(axis=0))
+        cells = (
+            f"{1 - errors[:, 0].mean():.3f}",
+            *map("{:.2f}".format, [ratios[-1], *times[-1].T[0]]),
+        )
+        print(f"| {table} | {' | '.join(cells)} |", flush=True)
+    wall, cpu = np.sum(times, axis=0).T
+    print(f"| all | | {geometric_mean(ratios):.3f} | {wall[0]:.1f} | {wall[1]:.1f} |")
+    print(f"\nCPU time in all: {cpu[0]:.1f} s, against {cpu[1]:.1f} s.\n")
 
 
 def accuracy():
-    print("| table | test R² | MSE over the grid search's | over boosting's | time | grid search |")
-    print("|---|---|---|---|---|---|")
-    ratios, times = [], []
-    for name, X, y in public_tables():
-        found = np.array(
-            [[trial(m, X, y, s) for s in range(3)] for m in (own, grid_search, boosting)]
-        )
-        errors, seconds = np.log(found[..., 0]).mean(axis=1), found[..., 1].mean(axis=1)
-        ratios.append(np.exp(errors[0] - errors[1:]))
-        times.append(seconds[:2])
-        r2 = 1 - found[0, :, 0].mean()
-        cells = (f"{r2:.3f}", *(f"{r:.2f}" for r in ratios[-1]), *(f"{s:.2f} s" for s in times[-1]))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    means, totals = np.exp(np.log(ratios).mean(axis=0)), np.sum(times, axis=0)
-    print(f"| all | | {means[0]:.3f} | {means[1]:.3f} | {totals[0]:.1f} s | {totals[1]:.1f} s |")
-    wins, slowest = sum(r[1] < 1 for r in ratios), max(a / b for a, b in times)
-    print(f"\nBetter than boosting on {wins} of {len(ratios)} tables.")
-    print(
-        f"Time over the grid search's: {totals[0] / totals[1]:.3f} in all, {slowest:.2f} at most."
-    )
+    against("CatBoost", catboost)
+
+
+def grid():
+    against("the grid search", grid_search)
 
 
 def safety():
     losses = [
-        (trial(own, X, y, seed)[0] - trial(line, X, y, seed)[0], name, seed)
+        (trial(Default, X, y, seed)[0] - trial(line, X, y, seed)[0], name, seed)
         for name, X, y in public_tables()
         for seed in range(10)
     ]
@@ -81,7 +94,7 @@ def wide():
 
 
 if __name__ == "__main__":
-    describe_machine("scikit-learn")
-    for part in (accuracy, safety, wide):
+    describe_machine("scikit-learn", "catboost")
+    for part in (accuracy, grid, safety, wide):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

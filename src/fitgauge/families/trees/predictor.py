@@ -49,7 +49,7 @@ class Trees(Predictor):
     def description(self) -> str:
         trees = f"sum of {counted(len(self.forest.trees), 'boosted tree')}"
         if self.partner:
-            return f"{trees} and {self.share:.0%} of a {self.partner.description}"
+            return f"{trees} and {100 * self.share:g}% of a {self.partner.description}"
         return trees
 
     @property

@@ -28,7 +28,7 @@ class Recipe:
     steps: bool = False
 
     def fit(self, leader: Candidate | None, training: TrainingSet) -> Trees:
-        share = 1 - self.strength * (1 - self.start)
+        share = 1 - self.strength + self.strength * self.start
         partner = leader.fit(training) if leader and share else None
         x, y, weights, *_ = training.rows.sample(sample_size(training))
         smooth = np.zeros(len(y))

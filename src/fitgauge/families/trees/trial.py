@@ -11,7 +11,7 @@ from fitgauge.data.split_data import for_training
 from fitgauge.data.splits.split import Fold
 from fitgauge.families.trees.recipe import MOST_ROUNDS, STEPS, Recipe
 from fitgauge.linalg.rows import dealt
-from fitgauge.validation.candidate import Candidate
+from fitgauge.validation.candidate import Candidate, HeldOut
 from fitgauge.validation.comparison import gain, gain_error
 from fitgauge.validation.thresholds import LEAST_GAIN
 from fitgauge.validation.training import TrainingSet
@@ -20,6 +20,7 @@ _ROUNDS = (MOST_ROUNDS, 70, 50, 30, 20, 14, 10)
 _STRENGTHS = (1.0, 0.75, 0.5, 0.25)
 _LEADER_ALONE = Recipe(start=1, strength=0)
 _FOLDS = 5
+# From this share of the leader, trees both mend its errors and average them away.
 _START = 0.7
 # Held-out rows that are enough to give up, to calibrate intervals, and to settle any contest.
 _TELLING_ROWS, _ENOUGH_ROWS, _AMPLE_ROWS = 400, 1000, 2000
@@ -53,7 +54,7 @@ class Trial:
 
     def gain(self, recipe: Recipe) -> tuple[float, float]:
         """Over the leader, with its standard error."""
-        if _LEADER_ALONE not in self.predicted:
+        if self.leader is None:
             return 1, 0
         own, rival = self._losses(_LEADER_ALONE), self._losses(recipe)
         return gain(own.sum(), rival.sum(), 0), gain_error(own, rival)
@@ -77,8 +78,7 @@ class Trial:
 
 
 def cross_validate(training: TrainingSet, leader: Candidate | None) -> Trial:
-    # From half of the leader, trees can both mend its errors and average them away. But they cannot
-    # follow a trend beyond their rows, so a forecast starts from all of it.
+    # Trees cannot follow a trend beyond their rows, so a forecast leaves all of it to the leader.
     start = 0.0 if leader is None else 1.0 if training.rows.forward else _START
     folds = _folds(training)
     first = next(folds)
@@ -108,15 +108,13 @@ def _try_fold(recipe: Recipe, leader: Candidate | None, training: TrainingSet, f
     dataset, (train, held) = training.data.dataset, fold
     rows = training.with_inputs_kept(data=for_training(dataset.take(train)), limit=None)
     trees = recipe.fit(leader, rows)
-    x, smooth = training.encoding.encoder(dataset.features)(held), np.zeros(len(held))
-    predicted = {}
-    if leader and trees.partner:
-        trees.partner.predict(x, smooth)
+    smooth, predicted = np.zeros(len(held)), {}
+    if leader:
         # The partner's terms were chosen with these rows in sight. The leader's own validation
-        # allows for that where it matters, and trees must not get the credit for it.
-        _, places, known = np.intersect1d(held, leader.held_out.rows, True, return_indices=True)
-        smooth[places] = leader.held_out.predicted[known]
+        # allows for that where it matters, so its predictions stand in for the partner's.
+        held, _, smooth = HeldOut(held, smooth).shared_with(leader.held_out)
         predicted[_LEADER_ALONE] = smooth
+    x = training.encoding.encoder(dataset.features)(held)
     counts = [count for count in _ROUNDS if count <= recipe.rounds]
     stages = recipe.start * smooth + trees.base + trees.forest.sums(trees.features.of(x), counts)
     for rounds, boosted in zip(counts, stages, strict=True):
