@@ -40,7 +40,7 @@ def rents(rows, seed=0):
     steps = (floor // 0.7 % 2) * (1 + town % 2) + (day > 150) * (area > 7)
     X = pd.DataFrame(
         {
-            "area": np.where(rng.uniform(size=rows) < 0.05, np.nan, area),
+            "area": np.where(np.abs(area - 5) < 0.25, np.nan, area),
             "floor": floor,
             "town": np.array(["Ayr", "Bath", "Cork", "d'Or", "Ely", None])[town],
             "day": (np.datetime64("2020-01-01") + day.astype("timedelta64[D]")).astype(str),
@@ -194,11 +194,13 @@ def test_weights_decide_between_rows_that_disagree(rng):
 
 
 def test_a_forecast_keeps_its_trend():
-    X, y = chequerboard(1600, 3)
-    table = X.assign(t=np.arange(1600.0), y=y + np.arange(1600) / 100)
-    model = fg.fit(table[:1200], "y", order_by="t").model
+    X, y = rents(2000)
+    table = X.drop(columns="town").assign(t=np.arange(2000.0), y=y + np.arange(2000) / 100)
+    table = table[X.town.isin(["Ayr", "Cork", "Ely"])]
+    past, future = table[table.t < 1600], table[table.t >= 1600]
+    model = fg.fit(past, "y", order_by="t").model
     assert model.family == "trees"
-    assert fg.mse(model.predict(table[1200:]), table.y[1200:]) < 0.5
+    assert abs(np.mean(model.predict(future) - future.y)) < 0.2
 
 
 def test_trees_get_no_credit_for_remembering_groups(rng):

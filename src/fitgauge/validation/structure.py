@@ -23,6 +23,8 @@ _COLUMNS, _PAIRED_COLUMNS = 200, 10
 # they must share more, since trees use up some rows' worth of error in finding anything.
 _LEAST_SHARE, _ROWS_USED_UP = 0.03, 40
 _SURE = 4.0
+# Validation error over training error. Smooth signals stay below this, and steps go above it.
+_STRAINED_ERROR = 1.3
 
 
 def has_structure(x: Floats, residuals: Floats, parts: Integers) -> bool:
@@ -102,7 +104,7 @@ def misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
     dataset, step = training.data.dataset, -(-len(candidate.held_out.rows) // _ROWS)
     rows, predicted = candidate.held_out.take(slice(None, None, step))
     residuals = (dataset.target.values[rows] - predicted) * np.sqrt(dataset.weights_of(rows))
-    if candidate.hides_structure and _has_long_tails(residuals):
+    if candidate.hides_structure and _is_strained(candidate, residuals):
         return True
     folds = split.in_folds(_FOLDS)
     parts = np.empty(len(dataset), dtype=np.intp)
@@ -111,7 +113,8 @@ def misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
     return has_structure(x, residuals, parts[rows])
 
 
-def _has_long_tails(residuals: Floats) -> bool:
-    """A model that misses edges or pockets errs most there, so its errors are not normal noise."""
-    kurtosis = np.mean((residuals / (root_mean_square(residuals) or 1.0)) ** 4)
-    return bool(kurtosis > 3 + 3 * math.sqrt(24 / len(residuals)))
+def _is_strained(candidate: Candidate, residuals: Floats) -> bool:
+    """A smooth model of edges and pockets spends many terms, or leaves no bell curve of errors."""
+    kurtosis = float(np.mean((residuals / (root_mean_square(residuals) or 1.0)) ** 4))
+    is_normal = abs(kurtosis - 3) < 3 * math.sqrt(24 / len(residuals))
+    return not is_normal or candidate.mse > _STRAINED_ERROR * candidate.train_mse

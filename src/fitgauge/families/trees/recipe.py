@@ -49,7 +49,7 @@ class Recipe:
         return Trees(features, forest, base, partner, share, len(training.rows), rmse)
 
 
-STEPS = Recipe(start=0, rounds=50, steps=True)
+STEPS = Recipe(start=0, rounds=30, steps=True)
 
 
 def sample_size(training: TrainingSet) -> int:

@@ -82,10 +82,8 @@ def cross_validate(training: TrainingSet, leader: Candidate | None) -> Trial:
     start = 0.0 if leader is None else 1.0 if training.rows.forward else _START
     folds = _folds(training)
     first = next(folds)
-    trial = _try_fold(Recipe(start), leader, training, first)
-    if trial.surely_gains(trial.best):
-        steps = _try_fold(STEPS, leader, training, first)
-        trial = replace(trial, predicted=trial.predicted | steps.predicted)
+    usual, steps = (_try_fold(own, leader, training, first) for own in (Recipe(start), STEPS))
+    trial = replace(usual, predicted=usual.predicted | steps.predicted)
     for fold in folds:
         if trial.is_decided:
             break
