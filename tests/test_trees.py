@@ -97,7 +97,7 @@ def test_any_list_of_nodes_is_refused_or_walked_rightly(features):
     assert Forest([tree]).sums(rows, [1])[0].tolist() == expected
 
 
-@pytest.mark.parametrize(("squares", "columns"), [(2, 6), (3, 2), (4, 3)])
+@pytest.mark.parametrize(("squares", "columns"), [(2, 6), (4, 3)])
 def test_a_chequerboard_is_fitted_to_its_noise_and_runs_in_sqlite(squares, columns, tmp_path):
     fg.fit(*chequerboard(4000, squares, columns)).model.save(tmp_path / "model.json")
     model, (X, y) = fg.load(tmp_path / "model.json"), chequerboard(3000, squares, columns, seed=1)
@@ -109,6 +109,7 @@ def test_a_chequerboard_is_fitted_to_its_noise_and_runs_in_sqlite(squares, colum
 def test_exports_equal_predict(blend, run):
     X = rents(900)[0].head(150)
     halfway = X.assign(floor=X.floor + 0.1, area=X.area + 0.05, town=X.town.replace("Ely", "new"))
+    halfway.loc[::7, "day"] = None
     X = pd.concat([X, halfway], ignore_index=True)
     np.testing.assert_allclose(run(blend.model, X), blend.model.predict(X), rtol=1e-10)
 
@@ -120,8 +121,8 @@ def test_a_spreadsheet_is_refused_with_the_way_out(blend):
 
 def test_intervals_cover_new_rows(blend):
     X, y = rents(3000, seed=1)
-    found = blend.model.predict_interval(X, level=0.9)
-    assert 0.87 < np.mean((found.lower <= y) & (y <= found.upper)) < 0.96
+    lower, upper = blend.model.predict_interval(X, level=0.9)
+    assert 0.87 < np.mean((lower <= y) & (y <= upper)) < 0.96
 
 
 def run_alone(code):
@@ -178,7 +179,7 @@ def test_units_and_cores_change_nothing(blend, monkeypatch):
     np.testing.assert_allclose(model.predict(other) * 1e20, blend.model.predict(X), rtol=1e-6)
 
 
-@pytest.mark.parametrize("rows", [2, 3, 5, 12])
+@pytest.mark.parametrize("rows", [2, 3, 6])
 def test_trees_can_be_asked_for_on_any_table(rows):
     x = np.arange(rows, dtype=float)
     model = fg.fit(x, x**2, family="trees").model

@@ -3,6 +3,8 @@
 import string
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.model.exports.tree import model_tree
 from fitgauge.model.exports.writer import PRODUCT, Text, Writer
@@ -18,6 +20,7 @@ _DAYS = (
     " + FLOOR(30.6e0 * {month} + CASE WHEN {month} < 3 THEN 275.9e0 ELSE -91.3e0 END)"
     " + {day} - 719469 + ({hour} * 3600 + {minute} * 60 + {second}) / 86400)"
 )
+_MICROSECONDS_A_DAY = 86_400e6
 _DATE_PARTS = {"month": "6, 2", "day": "9, 2", "hour": "12, 2", "minute": "15, 2", "second": "18"}
 
 
@@ -79,6 +82,18 @@ class _Sql(Writer):
     def limited(self, value: Node, bound: float, is_floor: bool) -> Text:
         test = f"{self.write(value)} {'<' if is_floor else '>'} {self.write(bound)}"
         return Text(self.branch(test, self.write(bound), self.write(value)))
+
+    def at_most(self, value: Node, threshold: float) -> str:
+        """Trees have thousands of tests, so dates are compared as ISO text, which is short."""
+        match value:
+            case expression.Named(_, expression.Filled(column, fill)) if (
+                self.model.encoding.kinds[column] == "date"
+            ):
+                text = f"REPLACE(CAST({_name(column)} AS VARCHAR), 'T', ' ')"
+                moment = np.datetime64(round(threshold * _MICROSECONDS_A_DAY), "us")
+                test = f"{text} <= '{str(moment).replace('T', ' ')}'"
+                return f"COALESCE({test}, TRUE)" if fill <= threshold else test
+        return super().at_most(value, threshold)
 
     def branch(self, test: str, below: str, above: str) -> str:
         return f"CASE WHEN {test} THEN {below} ELSE {above} END"

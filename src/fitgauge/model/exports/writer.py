@@ -68,7 +68,7 @@ class Writer(ABC):
             case expression.Named():
                 return self.named(node)
             case expression.Branch(value, threshold, below, above):
-                test = f"{self.write(value)} <= {self.write(threshold)}"
+                test = self.at_most(value, threshold)
                 return Text(self.branch(test, self.write(below), self.write(above)))
             case expression.Complete(value, gaps):
                 return Text(self.complete(self.write(expression.Sum(gaps)), value))
@@ -117,6 +117,9 @@ class Writer(ABC):
         if function == "square":
             return Text(f"{self.function('power')}({self.write(value)}, 2)")
         return Text(f"{self.function(function)}({self.write(value)})")
+
+    def at_most(self, value: Node, threshold: float) -> str:
+        return f"{self.write(value)} <= {self.write(threshold)}"
 
     def function(self, name: str) -> str:
         return name.upper()
