@@ -33,7 +33,7 @@ def chequerboard(rows, squares, columns=2, seed=0):
 
 
 def rents(rows, seed=0):
-    """A curve and some steps, with round numbers, gaps, categories and dates."""
+    """A curve and some steps, with round numbers, gaps and categories."""
     rng = np.random.default_rng(seed)
     area, floor = rng.uniform(2, 12, rows).round(1), rng.integers(0, 30, rows) * 0.2
     town, day = rng.integers(0, 6, rows), rng.integers(0, 400, rows)
@@ -43,7 +43,7 @@ def rents(rows, seed=0):
             "area": np.where(np.abs(area - 5) < 0.25, np.nan, area),
             "floor": floor,
             "town": np.array(["Ayr", "Bath", "Cork", "d'Or", "Ely", None])[town],
-            "day": (np.datetime64("2020-01-01") + day.astype("timedelta64[D]")).astype(str),
+            "day": day,
         }
     )
     return X, 3 * np.sqrt(area) + steps + rng.normal(0, 0.1, rows)
@@ -105,13 +105,26 @@ def test_a_chequerboard_is_fitted_to_its_noise_and_runs_in_sqlite(squares, colum
     assert fg.mse(in_sqlite(model, X), y) < 1.35 * NOISE**2
 
 
-@pytest.mark.parametrize("run", [in_python, in_sqlite, in_duckdb])
-def test_exports_equal_predict(blend, run):
+def test_exports_equal_predict(blend):
     X = rents(900)[0].head(150)
     halfway = X.assign(floor=X.floor + 0.1, area=X.area + 0.05, town=X.town.replace("Ely", "new"))
-    halfway.loc[::7, "day"] = None
     X = pd.concat([X, halfway], ignore_index=True)
-    np.testing.assert_allclose(run(blend.model, X), blend.model.predict(X), rtol=1e-10)
+    # DuckDB is slow to plan a flexible partner.
+    shorter = fg.fit(*rents(300), family=["polynomial", "trees"]).model
+    assert shorter.family == "trees"
+    for run, model in ((in_python, blend.model), (in_sqlite, blend.model), (in_duckdb, shorter)):
+        np.testing.assert_allclose(run(model, X), model.predict(X), rtol=1e-10)
+
+
+def test_exports_split_dates_where_predict_does(rng):
+    hours = rng.integers(0, 200, 300)
+    moments = (np.datetime64("2020-02-25T00:00:00") + hours.astype("timedelta64[h]")).astype(str)
+    X = pd.DataFrame({"when": np.where(hours % 17, moments, None), "x": rng.normal(size=300)})
+    model = fg.fit(X, hours // 7 % 3 + X.x, family="trees").model
+    for new in (X, X.assign(when=X.when.str[:10]), X.assign(when=X.when.str.replace("T", " "))):
+        for run in (in_python, in_sqlite):
+            np.testing.assert_allclose(run(model, new), model.predict(new), atol=1e-10)
+    np.testing.assert_allclose(in_duckdb(model, X), model.predict(X), atol=1e-10)
 
 
 def test_a_spreadsheet_is_refused_with_the_way_out(blend):

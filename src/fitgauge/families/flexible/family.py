@@ -73,6 +73,8 @@ def _validated(training: TrainingSet, plan: Plan) -> SearchResult:
             parameter="degree",
             value=own,
             details=describe(found.plan, own, training.encoding),
+            # It is long already, and folds that shared its search flatter it.
+            margin=thresholds.LEAST_GAIN / 2,
             hides_structure=curve.terms[own] >= _MANY_TERMS and curve.rows >= _MANY_ROWS,
         )
 

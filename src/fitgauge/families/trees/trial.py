@@ -61,15 +61,19 @@ class Trial:
 
     def surely_gains(self, recipe: Recipe) -> bool:
         found, error = self.gain(recipe)
-        return found > max(error, LEAST_GAIN)
+        return found > max(error, self._margin)
 
     @property
     def is_decided(self) -> bool:
         (found, error), rows = self.gain(self.best), len(self.rows)
-        if self.leader is None or found + error > LEAST_GAIN:
-            return rows >= (_ENOUGH_ROWS if found - 2 * error > LEAST_GAIN else _AMPLE_ROWS)
+        if self.leader is None or found + error > self._margin:
+            return rows >= (_ENOUGH_ROWS if found - 2 * error > self._margin else _AMPLE_ROWS)
         seen = self.training.scores(self.rows, self.predicted[_LEADER_ALONE])
         return rows >= _TELLING_ROWS and seen.mse >= _TYPICAL_ERROR * self.leader.mse
+
+    @property
+    def _margin(self) -> float:
+        return self.leader.margin if self.leader and self.leader.margin > 0 else LEAST_GAIN
 
     def _losses(self, recipe: Recipe) -> Floats:
         dataset = self.training.data.dataset
