@@ -13,7 +13,7 @@ from fitgauge.families.trees.forest import LEAF, MOST_LEAVES, Tree
 # Many leaves, each shrunk by this many rows' worth of doubt, did better on real tables than few
 # leaves or large ones.
 _RATE, _PRIOR_ROWS, _FEATURE_SHARE = 0.15, 3, 0.5
-# Steps need few rounds to be found. A threshold is one if it gains this share of what the best does.
+# Steps are found in few rounds. A step gains at least this share of what the best threshold does.
 _STEP_RATE, _SCOUTING_ROUNDS, _STEP_GAIN = 0.3, 20, 0.03
 # Older versions of SQLite cannot parse much deeper trees.
 _DEEPEST = 12

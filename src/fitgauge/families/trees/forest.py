@@ -42,7 +42,7 @@ class Tree(NamedTuple):
 
     @property
     def values(self) -> Floats:
-        return self.numbers[self.features == LEAF]
+        return np.compress(self.features == LEAF, self.numbers)
 
     def scaled(self, factor: float) -> "Tree":
         return Tree(self.features, self.numbers * np.where(self.features == LEAF, factor, 1))
