@@ -7,8 +7,9 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.tables.cells import MISSING, MISSING_ANYWHERE, fold, tidy
-from fitgauge.tables.column import Column, Style
+from fitgauge.tables.column import Column
 from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.style import Form, Style
 
 # 1,000 is left alone, as it may mean a thousand.
 CODE = re.compile(r"(?![1-9]\d{0,2},\d{3}$)[-+]?\d{1,15}(?:[.,]\d+(?:e0)?)?")
@@ -28,23 +29,44 @@ def number_label(value: float) -> str:
 def from_numbers(name: str, values: Floats) -> Column:
     distinct, codes = np.unique(values, return_inverse=True)
     labels = tuple(map(number_label, distinct[~np.isnan(distinct)].tolist()))
-    return Column(name, "category", np.where(np.isnan(values), np.nan, codes), labels)
+    style = Style(form="codes" if labels else "")
+    return Column(name, "category", np.where(np.isnan(values), np.nan, codes), labels, style)
+
+
+def _form(keys: Iterable[str]) -> Form:
+    form: Form = ""
+    for key in keys:
+        if key not in ("y", "n") and not CODE.fullmatch(key):
+            return "words"
+        form = "codes"
+    return form
+
+
+def form_of(keys: Iterable[str], options: ReadOptions) -> Form:
+    """One word anywhere in the column makes them all words."""
+    if options.known.form == "words":
+        return "words"
+    gaps = MISSING | set(map(category_key, options.missing))
+    return _form(key for key in keys if key not in gaps) or options.known.form
 
 
 def gap_keys(
     words: Collection[str], markers: Iterable[str], spared: frozenset[str]
 ) -> frozenset[str]:
     """The keys that are gaps beside these categories. Beside codes or answers alone, NA is one."""
+    return _gaps(_form(words), markers, spared)
+
+
+def _gaps(form: Form, markers: Iterable[str], spared: frozenset[str]) -> frozenset[str]:
     gaps = MISSING_ANYWHERE | set(map(category_key, markers))
-    if words and all(word in ("y", "n") or CODE.fullmatch(word) for word in words):
-        gaps |= MISSING - {"none", "unknown"} - spared
-    return gaps
+    return gaps | (MISSING - {"none", "unknown"} - spared) if form == "codes" else gaps
 
 
 def from_texts(name: str, texts: list[str], codes: Integers, options: ReadOptions) -> Column:
     """`texts[codes]` are the cells."""
     keys = list(map(category_key, texts))
-    missing = gap_keys(set(keys) - MISSING, options.missing, options.usual.gap_like)
+    form, usual = form_of(keys, options), options.usual
+    missing = _gaps(usual.form or form, options.missing, usual.gap_like)
     first_spelling: dict[str, str] = {}
     for key, text in zip(keys, texts, strict=True):
         if key not in missing:
@@ -53,5 +75,6 @@ def from_texts(name: str, texts: list[str], codes: Integers, options: ReadOption
     values = np.array([positions.get(key, np.nan) for key in keys], dtype=np.float64)[codes]
     # A workbook's fractions arrive with an exponent, which is no part of the label.
     labels = (key if text == f"{key}e0" else tidy(text) for key, text in first_spelling.items())
-    style = Style(gap_like=MISSING.intersection(positions))
+    spellings = frozenset(text for text in texts if text != tidy(text))
+    style = Style(form=form, gap_like=MISSING.intersection(positions), spellings=spellings)
     return Column(name, "category", values, tuple(labels), style=style)

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fitgauge.arrays import Floats
 from fitgauge.errors import FitgaugeError, option, quoted
-from fitgauge.notes import Note
 from fitgauge.tables import categories, dates
-from fitgauge.tables.column import CellError, Column, Kind
+from fitgauge.tables.column import CellError, Column
+from fitgauge.tables.distinct import Distinct
 from fitgauge.tables.numbers import GuessMark
 from fitgauge.tables.options import ReadOptions
-from fitgauge.tables.text_column import Distinct, read_distinct, read_text
+from fitgauge.tables.style import Form, Kind, Style
+from fitgauge.tables.text_column import read_text
+from fitgauge.tables.units import check_unit
 
 _DATE_NAME = re.compile(r"date|day|datum|fecha", re.IGNORECASE)
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -23,43 +26,60 @@ def type_cells(
     name: str, cells: Any, wanted: Kind | None, options: ReadOptions, guess: GuessMark
 ) -> Column:
     """`cells` is a float64 NumPy array, a chunked Arrow array, or a text file's `Distinct`."""
+    kind = wanted or options.known.kind
     if isinstance(cells, np.ndarray):
         column = Column(name, "number", cells)
     elif isinstance(cells, Distinct):
-        column = read_distinct(name, cells, wanted, options, guess)
+        column = read_text(name, cells, wanted, options, guess)
     else:
         column = _from_arrow(name, cells, wanted, options, guess)
     if column.kind == "number":
-        column = _finished_numbers(column, wanted, options)
-    if wanted not in (None, column.kind):
-        raise CellError(0, f"should hold a {wanted}, but holds a {column.kind}.")
+        column = _finished_numbers(column, kind, options)
+    if column.kind != "category" and not column.style.form and not _is_empty(column.values):
+        column = _styled(column, column.kind)
+    if column.kind == "date" and (column.values % 1 > 0).any():
+        column = _styled(column, column.style.form, "time")
+    if kind not in (None, column.kind):
+        if not _is_empty(column.values):
+            raise CellError(0, f"should hold a {kind}, but holds a {column.kind}.")
+        column = replace(column, kind=kind, style=Style())
+    if column.kind == "number":
+        check_unit(column, options.usual)
     return column
+
+
+def _is_empty(values: Floats) -> bool:
+    return bool(np.isnan(values[0]) and np.isnan(values).all())
+
+
+def _styled(column: Column, form: Form, *traits: str) -> Column:
+    style = replace(column.style, form=form, traits=column.style.traits.union(traits))
+    return replace(column, style=style)
 
 
 def _from_arrow(
     name: str, cells: Any, wanted: Kind | None, options: ReadOptions, guess: GuessMark
 ) -> Column:
-    kind = cells.type
+    kind, as_category = cells.type, (wanted or options.known.kind) == "category"
     if pa.types.is_dictionary(kind):
-        # Arrow can neither cast nor index a dictionary of the string views that Polars uses.
-        plain = pa.string() if "string" in str(kind.value_type) else kind.value_type
-        chunks = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in cells.chunks]
-        decoded = pa.chunked_array(chunks, plain)
-        return type_cells(name, decoded, wanted or "category", options, guess)
+        return _from_arrow(name, decoded(cells), wanted, options, guess)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         days = dates.from_arrow(cells)
-        if wanted != "category":
-            return Column(name, "date", days)
+        if not as_category:
+            zone = ["zone"] * bool(getattr(kind, "tz", None))
+            return _styled(Column(name, "date", days), "date", *zone)
         coded = categories.from_numbers(name, days)
         return replace(coded, labels=tuple(dates.as_text(float(day)) for day in coded.labels))
     if pa.types.is_duration(kind):
         ticks = np.asarray(cells.cast(pa.int64()).cast(pa.float64(), safe=False))
-        note = Note("unit", f"{quoted(name)} is read in seconds.")
-        return Column(name, "number", ticks / _TICKS_PER_SECOND[kind.unit], notes=(note,))
+        seconds = ticks / _TICKS_PER_SECOND[kind.unit]
+        values = seconds if options.usual.is_legacy else seconds / 3600
+        return _styled(Column(name, "number", values), "clock", "duration", "seconds")
     # As categories, integers go by way of text, because long ids do not survive as floats.
-    is_count = pa.types.is_integer(kind) and wanted != "category"
+    is_count = pa.types.is_integer(kind) and not as_category
     if is_count or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-        return Column(name, "number", np.asarray(cells.cast(pa.float64(), safe=False)))
+        column = Column(name, "number", np.asarray(cells.cast(pa.float64(), safe=False)))
+        return _styled(column, "boolean") if pa.types.is_boolean(kind) else column
     try:
         texts = cells.cast(pa.string())
     except pa.ArrowException:
@@ -71,11 +91,18 @@ def _from_arrow(
     return read_text(name, texts, wanted, options, guess)
 
 
-def _finished_numbers(column: Column, wanted: Kind | None, options: ReadOptions) -> Column:
+def decoded(cells: Any) -> Any:
+    """Arrow can neither cast nor index a dictionary of the string views that Polars uses."""
+    plain = pa.string() if "string" in str(cells.type.value_type) else cells.type.value_type
+    chunks = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in cells.chunks]
+    return pa.chunked_array(chunks, plain)
+
+
+def _finished_numbers(column: Column, kind: Kind | None, options: ReadOptions) -> Column:
     values = column.values
     if options.missing_numbers:
         values = np.where(np.isin(values, options.missing_numbers), np.nan, values)
-    if wanted == "category":
+    if kind == "category":
         return categories.from_numbers(column.name, values)
     infinite = np.isinf(values)
     if infinite.any():
@@ -84,9 +111,8 @@ def _finished_numbers(column: Column, wanted: Kind | None, options: ReadOptions)
             int(infinite.argmax()),
             f"has an infinite number. Correct the cell, or mark it as a gap with {marker}.",
         )
-    may_be_dates = wanted is None and _DATE_NAME.search(column.name) and not values[0] < 1e7
-    if wanted == "date" or may_be_dates:
+    if kind == "date" or (kind is None and _DATE_NAME.search(column.name) and not values[0] < 1e7):
         days, gaps = dates.from_digits(values), np.isnan(values)
-        if np.array_equal(np.isnan(days), gaps) and (wanted or not gaps.all()):
-            return replace(column, kind="date", values=days)
+        if np.array_equal(np.isnan(days), gaps) and not gaps.all():
+            return _styled(Column(column.name, "date", days), "date", "digits")
     return replace(column, values=values)

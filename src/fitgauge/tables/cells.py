@@ -1,6 +1,5 @@
 """What the text of a single cell looks like."""
 
-import re
 import unicodedata
 from typing import Any, TypeAlias
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fitgauge.arrays import Flags
+from fitgauge.arrays import Flags, Floats
 
 # An Arrow array of strings.
 Texts: TypeAlias = Any
@@ -22,15 +21,10 @@ MISSING_ANYWHERE = frozenset(
 MISSING = MISSING_ANYWHERE | {"na", "none", "nil", "nat", "missing", "unknown", "n.a", "n/d"}
 MISSING |= {"-", "--", "---", "–", "—", ".", "..", "..."}
 
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_VALUE = re.compile(
-    r"[-+−–(]? ?(?:[a-z]{0,2}[$€£¥₹]|usd|eur|gbp|chf)? ?[-+−(]?"
-    r"[.,]?\d[\d.,'’]*(?: \d{3})*(?:[.,]\d+)?(?:e[-+]?\d+)? ?(?!/)[^\d\s,;|]{0,6}"
-    r"|\d{1,4}[-/.]\d{1,4}(?:[-/.]\d{1,4})?(?:[t ]\d[\d:.+\- apmzutc]*)?"
-    r"|\d{1,2}:\d\d(?::[\d.]+)?(?: ?[ap]m)?"
-    rf"|(?:[a-z]+,? )?(?:\d+[a-z]*[- /.]+)?(?:{_MONTHS})[a-z]*[- /.]+\d[\d:,\- apmstndrh]*"
-    r"|true|false"
-)
+# As do the marks of statistics offices and weather services, which the report mentions.
+GAP_MARKS = r"\*+|#+|/+|-{4,}|\.{4,}|…|:(?: ?[a-z]{1,2})?|\((?:[a-z]|na|-)\)|\[[a-z]\]|n\.[dp]\.|np"
+# From full-width digits, letters and signs to the usual ones.
+WIDE_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def tidy(text: str) -> str:
@@ -41,15 +35,6 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """The form in which names and categories are compared."""
     return tidy(text).casefold()
-
-
-def is_value(cell: str) -> bool:
-    """Whether a cell resembles a number or a date. Enough to find the header; not a parser."""
-    return len(cell) < 100 and _VALUE.fullmatch(fold(cell)) is not None
-
-
-def is_word(cell: str) -> bool:
-    return fold(cell) not in MISSING and not is_value(cell)
 
 
 def strings(values: Any) -> Texts:
@@ -63,6 +48,12 @@ def flags(mask: Any) -> Flags:
 
 def matches(texts: Texts, pattern: str) -> Flags:
     return flags(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def digits(texts: Texts) -> Floats:
+    """The numbers in a captured group, or 0 where it is empty."""
+    written = pc.if_else(pc.equal(texts, ""), "0", pc.replace_substring(texts, ",", "."))
+    return np.asarray(written.cast(pa.float64()))
 
 
 def capture(texts: Texts, pattern: str) -> tuple[Flags, dict[str, Texts]]:

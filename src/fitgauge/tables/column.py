@@ -1,25 +1,29 @@
 """A typed column, and the ways typing one can fail."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
+from fitgauge.errors import quoted
 from fitgauge.notes import Note
+from fitgauge.tables.style import Kind as Kind
+from fitgauge.tables.style import Style as Style
 
-Kind: TypeAlias = Literal["number", "date", "category"]
+_READINGS = {
+    "gap_marks": "has marks such as *** among its values. They are read as gaps.",
+    "flag": "has footnote flags after some numbers. The numbers are read without them.",
+    "suffix": "is read with K for thousands, M for millions, B for billions and T for trillions.",
+}
 
 
-@dataclass(frozen=True)
-class Style:
-    """How a column was written. A model's new data is read in the light of its training data."""
+class Request(NamedTuple):
+    """A column to type: as the kind `wanted` if any, and in the light of a model's `usual`."""
 
-    unit: str = ""
-    decimal: str | None = None
-    date_order: str | None = None
-    # Categories spelled like gaps, such as NA.
-    gap_like: frozenset[str] = frozenset()
+    name: str
+    wanted: Kind | None = None
+    usual: Style | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +34,9 @@ class Column:
     kind: Kind
     values: Floats
     labels: tuple[str, ...] = ()
-    notes: tuple[Note, ...] = ()
     style: Style = field(default_factory=Style)
+    # What it was typed from, so that the table's later rows can be typed alike.
+    request: Request | None = None
 
     def take(self, rows: Integers) -> "Column":
         return replace(self, values=self.values[rows])
@@ -39,6 +44,23 @@ class Column:
     def present(self) -> Floats:
         gaps = np.isnan(self.values)
         return self.values[~gaps] if gaps.any() else self.values
+
+    @property
+    def notes(self) -> list[Note]:
+        """Where the values are not simply what the cells say."""
+        style, name = self.style, quoted(self.name)
+        said = [text for trait, text in _READINGS.items() if trait in style.traits]
+        if style.first_year:
+            said.append(f"has two-digit years, which are read as {style.first_year} or later.")
+        notes = [Note("spelling", f"{name} {text}") for text in said]
+        if style.form == "clock":
+            example = {"h:m": ", so 12:30 is 12.5", "m:s": "; 12:30 is minutes and seconds"}
+            how = f"in hours{example.get(style.clock or '', '')}"
+        elif style.unit == "%":
+            how = "as fractions, so 12% is 0.12"
+        else:
+            how = style.unit and f"as it is written, in {quoted(style.unit)}"
+        return notes + [Note("unit", f"{name} is read {how}.")] * bool(how)
 
 
 class CellError(Exception):
@@ -48,3 +70,11 @@ class CellError(Exception):
         super().__init__(problem)
         self.row = row
         self.problem = problem
+
+
+class DoubtError(CellError):
+    """A cell that reads two ways. Other rows may tell which is meant."""
+
+
+class UnsettledError(Exception):
+    """Some of a table's rows cannot tell how a column is written. It holds the `Request`."""

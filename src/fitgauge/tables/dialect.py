@@ -3,14 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from fitgauge.tables.cells import is_value
-from fitgauge.tables.header import Row, is_blank, is_comment, names_found
+from fitgauge.tables.comments import SURE_MARK, is_comment
+from fitgauge.tables.values import is_value
+from fitgauge.tables.header import Row, is_blank, names_found
 from fitgauge.tables.limits import MAX_LINE_BYTES, check_columns
 
 # A separator that text never holds, for a file of one column.
@@ -26,6 +27,11 @@ class Dialect:
     separator: str
     realign: Callable[[str], str] | None = None
 
+    def split(self, lines: Iterable[str]) -> Iterator[tuple[int, int, Row]]:
+        if realign := self.realign:
+            lines = (realign(line) + "\n" for line in lines)
+        return records(lines, self.separator)
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -37,7 +43,7 @@ class Sample:
     width: int
 
 
-def records(lines: Iterator[str] | Sequence[str], separator: str) -> Iterator[tuple[int, int, Row]]:
+def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, Row]]:
     """Each record's first line, the line after its last, and its cells."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -62,9 +68,7 @@ def choose_dialect(lines: Sequence[str], separator: str | None, wanted: frozense
 
 
 def _sample(lines: Sequence[str], dialect: Dialect) -> Sample:
-    if dialect.realign:
-        lines = [dialect.realign(line) + "\n" for line in lines]
-    found = list(records(lines, dialect.separator))
+    found = list(dialect.split(lines))
     rows = [row for _, _, row in found]
     widths = Counter(map(len, _body(rows))) or {1: 1}
     width = max(widths, key=lambda width: (width > 1, widths[width]))
@@ -102,8 +106,8 @@ def _merit(sample: Sample, wanted: frozenset[str]) -> tuple[float, ...]:
 def _on_spaces(line: str) -> str:
     line = line.strip()
     tokens = _TOKEN.findall(line) if '"' in line else line.split()
-    if len(tokens) > 1 and tokens[0] == "#":
-        tokens[:2] = ["# " + tokens[1]]
+    if len(tokens) > 1 and tokens[0] == SURE_MARK.strip():
+        tokens[:2] = [SURE_MARK + tokens[1]]
     return "\t".join(tokens)
 
 

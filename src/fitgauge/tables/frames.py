@@ -47,10 +47,18 @@ def from_arrow(table: Any, options: ReadOptions) -> Table:
         names=names,
         cells=table.columns,
         options=options,
-        # pandas saves its index to Parquet under such a name.
-        hidden=frozenset(name for name in names if name.startswith("__index_level_")),
+        hidden=_saved_index(table.schema),
         unnamed_first=table.column_names[:1] == [""],
     )
+
+
+def _saved_index(schema: Any) -> frozenset[str]:
+    """pandas lists its index in the metadata. Where that was lost, an unnamed one's name tells."""
+    names = {name for name in schema.names if name.startswith(("__index_level_", "__null_dask_"))}
+    with suppress(ValueError, LookupError, TypeError):
+        listed = schema.pandas_metadata["index_columns"]
+        names |= {name for name in schema.names if name in listed}
+    return frozenset(names)
 
 
 def has_only_numbers(data: Any) -> bool:

@@ -1,7 +1,7 @@
 """From a sheet's or a text file's cells to a table: names, and only the rows that are data."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,53 +9,74 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fitgauge.arrays import Integers
-from fitgauge.errors import counted
+from fitgauge.errors import FitgaugeError, counted, option
 from fitgauge.notes import Note
 from fitgauge.tables.cells import Texts, flags, strings, tidy
-from fitgauge.tables.header import Header, Row, header_names, is_blank, is_comment
-from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.comments import comment_note, comment_rows, is_comment
+from fitgauge.tables.header import Header, Row, header_names, is_blank
+from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.table import Table
-from fitgauge.tables.totals import totals_and_remarks
+from fitgauge.tables.totals import summary_notes
 
 
-def build_table(
-    columns: Sequence[Texts],
-    names: Row | None,
-    locate: Callable[[int], str],
-    options: ReadOptions,
-    notes: Sequence[Note],
-    separator: str | None = None,
-    like: Table | None = None,
-) -> Table:
-    """`columns` hold the cells below the header, and `locate` describes a position in them."""
-    comments = comment_rows(columns)
-    rows = _without_filler(columns, names, comments)
-    extra, extra_notes = totals_and_remarks(columns, rows, locate, options)
-    if len(comments):
-        extra_notes.append(comment_note(len(comments), locate(int(comments[0]))))
-    # Copied through, the rows after an empty one no longer line up with the input's.
-    if options.verbatim and len(rows) and (idle := rows[-1] + 1 - len(rows) - len(comments)) > 0:
-        message = f"Left out {counted(int(idle), 'row')} with no cells, or with the header's."
-        extra_notes.append(Note("skipped_rows", message))
-    rows = np.delete(rows, extra) if extra else rows
-    if len(rows) < len(columns[0]):
-        columns = [column.take(rows) for column in columns]
-    all_notes = [*notes, *extra_notes]
-    return named_table(
-        columns, names, lambda row: locate(int(rows[row])), options, all_notes, separator, like
-    )
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The cells below the header. `locate` describes a position in them."""
+
+    columns: Sequence[Any]
+    locate: Callable[[int], str]
+    notes: Sequence[Note] = ()
+
+    def without_filler(self, header: Row | None, options: ReadOptions) -> "Grid":
+        """Without blank rows, comments and the header again."""
+        columns, notes = self.columns, []
+        comments = comment_rows(columns)
+        # In a single column, a row is blank because its value is missing.
+        blank = _rows_like(columns, [""] * len(columns)) if len(columns) > 1 else comments[:0]
+        repeats = _rows_like(columns, header) if header else comments[:0]
+        if len(comments):
+            notes.append(comment_note(len(comments), self.locate(int(comments[0]))))
+        if len(repeats):
+            place = self.locate(int(repeats[0]))
+            message = f"The header comes again at {place}. The rows below are read as more data."
+            notes.append(Note("skipped_rows", message))
+        # Copied through, the rows after an empty one no longer line up with the input's.
+        inner = np.count_nonzero(blank + np.arange(len(blank), 0, -1) < len(columns[0]))
+        if options.verbatim and inner:
+            notes.append(Note("skipped_rows", f"Left out {counted(inner, 'row')} with no cells."))
+        return self._without(np.concatenate([comments, blank, repeats]), notes)
+
+    def without_summaries(self, summaries: Mapping[int, str]) -> "Grid":
+        notes = list(summary_notes(self.columns, summaries, self.locate))
+        return self._without(np.array(list(summaries), dtype=np.intp), notes)
+
+    def _without(self, left_out: Integers, notes: list[Note]) -> "Grid":
+        if not len(left_out):
+            return self
+        rows, locate = np.delete(np.arange(len(self.columns[0])), left_out), self.locate
+        columns = [column.take(rows) for column in self.columns]
+        return Grid(columns, lambda row: locate(int(rows[row])), [*self.notes, *notes])
+
+
+def given_names(options: ReadOptions, width: int) -> Row | None:
+    names = as_names(options.names)
+    if names and len(names) != width:
+        raise FitgaugeError(
+            f"{option('names')} has {counted(len(names), 'name')}, but the rows have "
+            f"{counted(width, 'field')}. Give one name for each."
+        )
+    return names or None
 
 
 def named_table(
-    columns: Sequence[Any],
+    grid: Grid,
     names: Row | None,
-    locate: Callable[[int], str],
     options: ReadOptions,
-    notes: Sequence[Note],
-    separator: str | None,
+    separator: str | None = None,
     like: Table | None = None,
 ) -> Table:
     """`like` is the start of the same file, whose choice of columns stands."""
+    columns, locate, notes = grid.columns, grid.locate, grid.notes
     if like is not None:
         return replace(like, cells=[columns[i] for i in like.places], locate=locate, notes=notes)
     headings = header_names(names) if names else [""] * len(columns)
@@ -76,14 +97,16 @@ def named_table(
     )
 
 
-def header_notes(rows: Sequence[Row], header: Header, locate: Callable[[int], str]) -> list[Note]:
+def header_notes(
+    rows: Sequence[Row], header: Header, locate: Callable[[int], str], options: ReadOptions
+) -> list[Note]:
     """Say what was passed over, or made up, at the top of the file."""
     if header.row is None:
         message = (
             f"The data starts at {locate(header.first_data)} with no header, so the columns are "
             "named column_1, column_2 and so on."
         )
-        return [Note("no_header", message)]
+        return [] if options.names else [Note("no_header", message)]
     notes = []
     above = sum(not is_blank(row) and not is_comment(row) for row in rows[: header.row])
     if above:
@@ -97,21 +120,6 @@ def header_notes(rows: Sequence[Row], header: Header, locate: Callable[[int], st
     return notes
 
 
-def comment_rows(columns: Sequence[Any]) -> Integers:
-    """Comments that happen to have the table's width. If most rows begin so, they are data."""
-    lead = columns[0]
-    if pa.types.is_primitive(lead.type):
-        return np.arange(0)
-    rows = np.flatnonzero(flags(pc.starts_with(lead.cast(pa.string()), "# ")))
-    return rows if 2 * len(rows) < len(lead) else rows[:0]
-
-
-def comment_note(count: int, first: str) -> Note:
-    return Note(
-        "skipped_rows", f"Left out {counted(count, 'comment')} among the rows, from {first}."
-    )
-
-
 def _trimmed(cells: Texts) -> Texts:
     return pc.utf8_trim_whitespace(pc.fill_null(cells.cast(pa.string()), ""))
 
@@ -120,19 +128,13 @@ def _is_empty(cells: Texts) -> bool:
     return all(flags(pc.equal(_trimmed(part), "")).all() for part in (cells[:100], cells))
 
 
-def _without_filler(columns: Sequence[Texts], names: Row | None, comments: Integers) -> Integers:
-    """The rows that are not blank, comments or the header again. The first cell rules out most."""
-    lead = _trimmed(columns[0])
-    keep = np.ones(len(lead), dtype=bool)
-    # In a single column, a row is blank because its value is missing.
-    for cells in [[""] * len(columns)] * (len(columns) > 1) + ([names] if names else []):
-        alike = np.flatnonzero(flags(pc.equal(lead, cells[0].strip())))
-        for column, cell in zip(columns[1:], cells[1:], strict=True):
-            if len(alike):
-                alike = alike[flags(pc.equal(_trimmed(column.take(alike)), cell.strip()))]
-        keep[alike] = False
-    keep[comments] = False
-    return np.flatnonzero(keep)
+def _rows_like(columns: Sequence[Texts], cells: Row) -> Integers:
+    """The first cell rules out most."""
+    alike = np.flatnonzero(flags(pc.equal(_trimmed(columns[0]), cells[0].strip())))
+    for column, cell in zip(columns[1:], cells[1:], strict=False):
+        if len(alike):
+            alike = alike[flags(pc.equal(_trimmed(column.take(alike)), cell.strip()))]
+    return alike
 
 
 def text_columns(rows: Sequence[Row], width: int) -> list[Texts]:

@@ -1,17 +1,16 @@
 """Finding the header among a file's first rows: below any title, and above any units."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from fitgauge.tables.cells import fold, is_value, is_word
+from fitgauge.tables.cells import fold
+from fitgauge.tables.comments import is_comment, uncommented
+from fitgauge.tables.values import is_value, is_word
 
 Row: TypeAlias = Sequence[str]
 
 SAMPLE_ROWS = 120
-# Not "#12", which is more likely an id.
-_COMMENT = re.compile(r"\s*(?:#(?!\d)|//|```)")
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,8 @@ def is_rule(row: Row) -> bool:
     return not text.strip("-=+|: ") and ("---" in text or "===" in text)
 
 
-def is_comment(row: Row) -> bool:
-    return bool(row) and _COMMENT.match(row[0]) is not None
-
-
 def header_names(row: Row) -> list[str]:
-    """NumPy and gnuplot write the header as a comment."""
-    return [row[0].lstrip().removeprefix("# ") or row[0], *row[1:]] if row else []
+    return [uncommented(row[0]), *row[1:]] if row else []
 
 
 def names_found(row: Row, wanted: frozenset[str]) -> int:

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from fitgauge.arrays import Floats
 from fitgauge.errors import FitgaugeError, option, quoted
 from fitgauge.tables.categories import category_key
 from fitgauge.tables.column import Column
+from fitgauge.tables.style import Style
 
 
 def join_columns(parts: Sequence[Column]) -> Column:
@@ -18,7 +20,7 @@ def join_columns(parts: Sequence[Column]) -> Column:
     if len(parts) == 1:
         return parts[0]
     filled = [part for part in parts if not np.isnan(part.values).all()] or parts
-    first = filled[0]
+    first = replace(filled[0], style=reduce(Style.merge, (part.style for part in filled)))
     if other := next((part.kind for part in filled if part.kind != first.kind), None):
         raise FitgaugeError(
             f"Column {quoted(first.name)} holds a {first.kind} in some rows and a {other} in "

@@ -1,7 +1,8 @@
 """Numbers as people write them: either decimal mark, thousands marks, currencies and units."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -10,27 +11,45 @@ import pyarrow.compute as pc
 
 from fitgauge.arrays import Flags, Floats, Integers
 from fitgauge.errors import option, quoted
-from fitgauge.tables.cells import Texts, capture, flags, matches
-from fitgauge.tables.column import CellError
+from fitgauge.tables.cells import Texts, capture, flags, matches, strings
+from fitgauge.tables.column import CellError, DoubtError
+from fitgauge.tables.style import Style
 
 # Given the mark in numbers that read either way, and whether they look like thousands, the decimal
-# mark that the rest of the table suggests.
-GuessMark: TypeAlias = Callable[[str, bool], str | None]
+# mark that the rest of the table suggests, and whether that is only a guess.
+GuessMark: TypeAlias = Callable[[str, bool], tuple[str | None, bool]]
 
-_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zł)"
+_CURRENCY = r"(?:[a-z]{0,2}[$¢-¥֏৳฿៛₠-₿]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zł)"
+_UNIT = r"(?:[a-z$%]|[^\x00-\x7f²³¹¼-¾⁰-₉⅐-⅟−–—’…†‡])[^\d\s()\-,;|]{0,7}?"
+_FLAG = r"[*#†‡]{1,3}|\([a-z]{1,3}\)|\[(?:[a-z]{1,3}|\d\d?)\]"
 _NUMBER = (
     rf"(?P<open>\()?(?P<sign>[-+−–])? ?(?P<currency>{_CURRENCY})? ?(?P<late_sign>[-+−–(])?"
     r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)(?P<exponent>[ed][-+−]?\d+)? ?"
-    r"(?P<unit>[\p{L}\p{Sc}%‰°℃℉][^\d\s()\-]{0,7})?(?P<minus>-)?(?P<close>\))?"
+    rf"(?P<unit>{_UNIT})?(?P<minus>-)?(?P<close>\))? ?(?P<flag>{_FLAG})?"
 )
+# The letters that statistics offices put after provisional or estimated figures.
+_LETTER_FLAG = r".*\d(?: [befpru]{1,2}|E)"
+POWERS = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9, "t": 12}
 # Both a number with three decimals and one with a thousands mark.
 EITHER_WAY = r"[1-9]\d{0,2}[.,]\d{3}"
+PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_SIGNS = ("open", "sign", "late_sign", "minus", "close")
 
 
 def _digits_pattern(decimal: str) -> str:
     group = "[,'’ ]" if decimal == "." else "[.'’ ]"
     # Groups of two before the last three are India's.
     return rf"(?:\d*|[1-9]\d{{0,2}}(?:{group}\d\d\d?)*{group}\d{{3}})(?:[{decimal}]\d*)?"
+
+
+_ONE_NUMBER = re.compile(_NUMBER)
+_ANY_DIGITS = re.compile("|".join(map(_digits_pattern, ".,")))
+
+
+def is_number(text: str) -> bool:
+    """For one lower-case text."""
+    found = _ONE_NUMBER.fullmatch(text)
+    return bool(found and _ANY_DIGITS.fullmatch(found["digits"]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,35 +62,31 @@ class Numbers:
     scientific: Flags
     with_point: Flags
     with_comma: Flags
-    unit: str
+    # The power of ten that each one's suffix stands for.
+    powers: Integers
+    # As far as the texts show it.
+    style: Style
 
-    @property
-    def evident_mark(self) -> str | None:
-        """The decimal mark that most of the texts which can be read only one way have."""
-        points = np.count_nonzero(self.found & ~self.with_comma)
-        commas = np.count_nonzero(self.found & ~self.with_point)
-        return None if points == commas == 0 else "." if points >= commas else ","
-
-    def decimal_mark(self, guess: GuessMark) -> str | None:
-        """None if these numbers are the same under either mark."""
-        if evident := self.evident_mark:
-            return evident
+    def guessed(self, guess: GuessMark) -> Style:
+        """With the decimal mark of numbers such as 1,234, if there are any."""
         digits, plain = self.parts["digits"], self.found & ~self.scientific
         unclear = plain & matches(digits, EITHER_WAY)
         if not unclear.any():
-            return None
+            return self.style
         example = digits[int(unclear.argmax())].as_py()
         # A program that writes 1.200 for its decimals would not also write 950.
         like_thousands = (unclear & matches(digits, ".*0")).any() and (plain & ~unclear).any()
-        if mark := guess(example[-4], bool(like_thousands)):
-            return mark
-        raise CellError(
+        mark, is_guess = guess(example[-4], bool(like_thousands))
+        if mark:
+            return replace(self.style, decimal=mark, is_guess=is_guess)
+        raise DoubtError(
             int(unclear.argmax()),
             f"has {quoted(example)}, where the mark may be a decimal mark or separate thousands. "
             f"Name the decimal mark: {option('decimal', ',')} or '.'.",
         )
 
-    def values(self, mark: str) -> Floats:
+    def values(self, mark: str, power: int) -> Floats:
+        """Times ten to the `power`, which goes into the text so that nothing is rounded twice."""
         digits, scientific = self.parts["digits"], self.scientific
         wrong = np.flatnonzero(self.found & ~(self.with_point if mark == "." else self.with_comma))
         if len(wrong):
@@ -84,22 +99,26 @@ class Numbers:
         for grouping in ("," if mark == "." else ".", " ", "'", "’"):
             bare = pc.replace_substring(bare, grouping, "")
         bare = pc.replace_substring(pc.if_else(scientific, digits, bare), ",", ".")
+        powers = self.powers + power
         if scientific.any():
-            exponent = pc.replace_substring(self.parts["exponent"], "d", "e")
-            bare = pc.binary_join_element_wise(bare, pc.replace_substring(exponent, "−", "-"), "")
+            written = pc.utf8_slice_codeunits(self.parts["exponent"], 1)
+            written = pc.if_else(scientific, pc.replace_substring(written, "−", "-"), "0")
+            powers = powers + np.asarray(written.cast(pa.float64())).clip(-9999, 9999).astype(int)
+        if powers.any():
+            bare = pc.binary_join_element_wise(bare, pa.array(powers).cast(pa.string()), "e")
         sizes = np.asarray(pc.if_else(self.found, bare, "nan").cast(pa.float64()))
-        signs = [self.parts[name] for name in ("open", "sign", "late_sign", "minus")]
-        negative = ~matches(pc.binary_join_element_wise(*signs, ""), r"\+?")
-        return np.where(negative, -sizes, sizes)
+        signs = pc.binary_join_element_wise(*(self.parts[name] for name in _SIGNS), "")
+        return np.where(matches(signs, r"\+?"), sizes, -sizes)
 
 
-def find_numbers(texts: Texts, counts: Integers) -> Numbers:
-    """A text counts only if it has the column's usual unit: 5 kg and 300 g are not one scale."""
+def find_numbers(cased: Texts, counts: Integers, known: Style, usual: Style) -> Numbers:
+    """A text counts only if it has the column's unit: 5 kg and 300 g are not one scale."""
+    texts = pc.utf8_lower(cased)
     # Accountants write zero as a dash beside the currency.
     zero = pc.replace_substring_regex(texts, rf"^(?:{_CURRENCY} ?-|- ?{_CURRENCY})$", "0")
     found, parts = capture(zero, _NUMBER)
-    signs = (parts[name] for name in ("open", "sign", "late_sign", "minus", "close"))
-    found = found & (counts > 0) & matches(pc.binary_join_element_wise(*signs, ""), r"[-+−–]?|\(\)")
+    signs = pc.binary_join_element_wise(*(parts[name] for name in _SIGNS), "")
+    found = found & (counts > 0) & matches(signs, r"[-+−–]?|\(\)")
     # A number with an exponent has no thousands marks, so it reads one way under either mark.
     scientific = flags(pc.not_equal(parts["exponent"], ""))
     simple = scientific & matches(parts["digits"], r"\d*[.,]?\d*") if scientific.any() else False
@@ -109,20 +128,49 @@ def find_numbers(texts: Texts, counts: Integers) -> Numbers:
     )
     found &= with_point | with_comma
 
-    units = pc.binary_join_element_wise(parts["currency"], parts["unit"], "").dictionary_encode()
-    codes, names = np.asarray(units.indices), units.dictionary.to_pylist()
+    has_bare = (found & flags(pc.equal(parts["unit"], ""))).any()
+    lettered = found & matches(cased, _LETTER_FLAG) & (not known.unit if known.form else has_bare)
+    powers, is_scaled = _powers(cased, parts, found & ~lettered, known, usual)
+    units = pc.if_else(lettered | (powers > 0), "", parts["unit"])
+    encoded = pc.binary_join_element_wise(parts["currency"], units, "").dictionary_encode()
+    codes, names = np.asarray(encoded.indices), encoded.dictionary.to_pylist()
     weights = np.bincount(codes, counts * found, len(names))
-    money = matches(units.dictionary, _CURRENCY)
+    money = weights * matches(encoded.dictionary, _CURRENCY)
+    currency = known.currency or (names[money.argmax()] if money.any() else "")
+    unit = known.unit if known.form else "" if currency else names[weights.argmax()]
     # Prices often carry their currency in some cells only.
-    bare = names.index("") if "" in names else None
-    usual = int((weights * money).argmax() if (weights * money).any() else weights.argmax())
-    found &= (codes == usual) | ((codes == bare) & money[usual])
-    return Numbers(
-        texts,
-        parts,
-        found,
-        scientific,
-        with_point,
-        with_comma,
-        "" if money[usual] else names[usual],
+    found &= np.isin(names, [unit, currency or unit])[codes]
+
+    points, commas = (np.count_nonzero(found & ~other) for other in (with_comma, with_point))
+    traits = {
+        "formatted": (found & ~matches(texts, PLAIN)).any(),
+        "flag": (found & (lettered | flags(pc.not_equal(parts["flag"], "")))).any(),
+        "suffix": is_scaled,
+    }
+    style = Style(
+        form="number",
+        unit=unit,
+        currency=currency,
+        decimal=known.decimal or ("," if commas > points else "." if points else None),
+        traits=frozenset(filter(traits.get, traits)),
     )
+    return Numbers(texts, parts, found, scientific, with_point, with_comma, powers, style)
+
+
+def _powers(
+    cased: Texts, parts: dict[str, Texts], found: Flags, known: Style, usual: Style
+) -> tuple[Integers, bool]:
+    """K, M and B multiply where the column shows it. Alone they may be kelvins, moles or a flat."""
+    places = pc.fill_null(pc.index_in(parts["unit"], strings(list(POWERS))), -1)
+    powers = np.array([*POWERS.values(), 0])[np.asarray(places)] * found
+    priced = flags(pc.not_equal(parts["currency"], ""))
+    if powers.any():
+        powers *= priced | ~matches(cased, r".*[\d ][mbt]\W*")  # 800m and 5k are races.
+    if known.form or usual.is_legacy or "suffix" in usual.traits:
+        is_scaled = "suffix" in known.traits | usual.traits
+    else:
+        telling = (powers == 3) | matches(parts["digits"], r".*[.,].*")
+        has_bare = (found & flags(pc.equal(parts["unit"], ""))).any()
+        is_mixed = len(np.unique(powers[powers > 0])) > 1
+        is_scaled = bool(is_mixed or ((powers > 0) & (priced | (telling & has_bare))).any())
+    return powers * is_scaled, is_scaled

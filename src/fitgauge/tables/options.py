@@ -1,5 +1,6 @@
 """The options that settle how a table is read."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +11,8 @@ import numpy as np
 
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.tables.cells import fold
-from fitgauge.tables.column import Style
+from fitgauge.tables.style import Style
+from fitgauge.tables.times import CLOCKS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,14 +23,30 @@ class ReadOptions:
     sheet: str | int | None = None
     missing: tuple[str, ...] = ()
     encoding: str | None = None
+    names: str | Iterable[str] | None = None
+    clock: str | None = None
+    first_year: int | None = None
     # Keep a text file's cells as text, so that they can be written out as they were.
     verbatim: bool = False
     # For one column: how it was written in the training data.
     usual: Style = field(default_factory=Style)
+    # For one column: what the table's other rows have shown.
+    known: Style = field(default_factory=Style)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise FitgaugeError(f"decimal must be '.' or ',', but it is {quoted(self.decimal)}.")
+        if self.clock not in (None, *CLOCKS):
+            raise FitgaugeError(f"clock must be 'h:m' or 'm:s', but it is {quoted(self.clock)}.")
+        if self.first_year is not None:
+            if not re.fullmatch("[12][0-9]{3}", str(self.first_year)):
+                raise FitgaugeError(
+                    f"first_year must be a year such as 1930, but it is {quoted(self.first_year)}."
+                )
+            object.__setattr__(self, "first_year", int(self.first_year))
+        if self.names is not None:
+            names = self.names.split(",") if isinstance(self.names, str) else self.names
+            object.__setattr__(self, "names", as_names(names))
         mark = self.delimiter
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise FitgaugeError(

@@ -1,20 +1,16 @@
 """A Parquet file, or a folder of them, read by row groups."""
 
-import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from fitgauge.errors import FitgaugeError, listed, quoted
-from fitgauge.runtime.parquet_files import is_parquet
+from fitgauge.tables.folders import FolderCells, files_in
 from fitgauge.tables.frames import from_arrow
 from fitgauge.tables.limits import check_columns
 from fitgauge.tables.local_file import LocalFile
@@ -30,8 +26,7 @@ _BUFFER_BYTES = 1 << 20
 
 class _Piece(NamedTuple):
     file: LocalFile
-    # The columns that its folders' names give, as in year=2024/part-0.parquet.
-    folder_cells: dict[str, str | None]
+    folder_cells: FolderCells
     groups: range
     # Where those groups start in the file, and the rows of theirs that are this piece's.
     first_row: int
@@ -39,13 +34,15 @@ class _Piece(NamedTuple):
 
 
 def open_parquet(where: LocalFile | str, options: ReadOptions, in_pieces: bool) -> Source:
-    files = [(where, {})] if isinstance(where, LocalFile) else list(_files_in(where))
+    files = [(where, {})] if isinstance(where, LocalFile) else list(files_in(where))
     pieces: list[_Piece] = []
     names: list[str] = []
+    schemas = []
     for file, folder_cells in files:
         with _opened(file) as parquet:
             check_columns(parquet.metadata.num_columns)
-            own = [*parquet.schema_arrow.names]
+            schemas.append(parquet.schema_arrow)
+            own = [*schemas[-1].names]
             folder_cells = {name: cell for name, cell in folder_cells.items() if name not in own}
             own += folder_cells
             if different := sorted({*(names := names or own)} ^ {*own}):
@@ -55,44 +52,37 @@ def open_parquet(where: LocalFile | str, options: ReadOptions, in_pieces: bool) 
                 )
             pieces += _pieces(file, folder_cells, parquet.metadata)
 
+    schema = _common_schema(names, schemas)
     wanted = sample_rows(max(len(names), 1))
     batches: list[Any] = []
     for piece in pieces:
         if wanted > 0:
-            batches += _batches(piece._replace(rows=piece.rows[:wanted]), names)
+            batches += _batches(piece._replace(rows=piece.rows[:wanted]), schema)
         wanted -= len(piece.rows)
-    head = from_arrow(_joined(batches, names), options)
+    head = from_arrow(pa.concat_tables(batches or [schema.empty_table()]), options)
     if wanted >= 0 and not in_pieces:
         return Source(head=head)
     pieces = [part for piece in pieces for part in _shared(piece, _ENOUGH_PIECES // len(pieces))]
-    read = partial(_read, dict(zip(head.names, names, strict=True)), head.hidden, options)
+    read = partial(_read, dict(zip(head.names, schema, strict=True)), head.hidden, options)
     return Source(head=head, pieces=pieces, read=read, sizes=[len(p.rows) for p in pieces])
 
 
-def _files_in(folder: str) -> Iterator[tuple[LocalFile, dict[str, str | None]]]:
-    def in_number_order(path: str) -> list[int | str]:
-        return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", path))]
+def _common_schema(names: list[str], schemas: list[Any]) -> Any:
+    """A column may be whole numbers in one file and decimals in the next. Text can hold any."""
+    types: dict[str, dict[Any, None]] = {name: {} for name in names}
+    for schema in schemas:
+        for field in schema:
+            types[field.name][field.type] = None
 
-    paths = []
-    for place, folders, names in os.walk(folder, onerror=_raise):
-        # Writers mark their logs and unfinished work so.
-        folders[:] = [name for name in folders if name[0] not in "._" or "=" in name]
-        paths += [os.path.join(place, name) for name in names if name[0] not in "._"]
-    found = [path for path in paths if is_parquet(path)]
-    if not found:
-        raise FitgaugeError(
-            f"{quoted(folder, 200)} is a folder with no Parquet files in it. Give the path of one "
-            "local file, or of a folder of Parquet files."
-        )
-    for path in sorted(found, key=in_number_order):
-        steps = os.path.relpath(path, folder).split(os.sep)[:-1]
-        pairs = (map(unquote, step.split("=", 1)) for step in steps if "=" in step)
-        cells = {name: None if "HIVE_DEFAULT_PARTITION" in cell else cell for name, cell in pairs}
-        yield LocalFile.at(path, path), cells
+    def common(kinds: Iterable[Any]) -> Any:
+        try:
+            alone = [pa.schema([("", kind)]) for kind in kinds]
+            return pa.unify_schemas(alone, promote_options="permissive").types[0]
+        except pa.ArrowException:
+            return pa.string()
 
-
-def _raise(error: OSError) -> None:
-    raise error
+    fields = [(name, common(types[name] or [pa.string()])) for name in names]
+    return pa.schema(fields, schemas[0].metadata)
 
 
 @contextmanager
@@ -110,7 +100,7 @@ def _opened(file: LocalFile, where: str = "") -> Iterator[Any]:
             ) from None
 
 
-def _pieces(file: LocalFile, cells: dict[str, str | None], metadata: Any) -> Iterator[_Piece]:
+def _pieces(file: LocalFile, cells: FolderCells, metadata: Any) -> Iterator[_Piece]:
     """Small row groups go together."""
     first = start = rows = 0
     for group in range(metadata.num_row_groups):
@@ -128,8 +118,8 @@ def _shared(piece: _Piece, ways: int) -> list[_Piece]:
     return [piece._replace(rows=range(start, stop)) for start, stop in pairwise(edges)]
 
 
-def _batches(piece: _Piece, names: Sequence[str]) -> Iterator[Any]:
-    first, last = piece.groups[0], piece.groups[-1]
+def _batches(piece: _Piece, schema: Any) -> Iterator[Any]:
+    first, last, names = piece.groups[0], piece.groups[-1], schema.names
     where = f" in row group {first:,}" if first == last else f" in row groups {first:,} to {last:,}"
     stored = [name for name in names if name not in piece.folder_cells]
     size, passed = min(piece_rows(len(names)), piece.rows.stop), 0
@@ -144,33 +134,34 @@ def _batches(piece: _Piece, names: Sequence[str]) -> Iterator[Any]:
                         name, pa.repeat(pa.scalar(cell, pa.string()), len(batch))
                     )
                 in_order = batch.schema.names == names
-                yield pa.Table.from_batches([batch if in_order else batch.select(names)])
+                yield _cast(batch if in_order else batch.select(names), schema, piece.file)
             if passed >= piece.rows.stop:
                 return
         raise OSError("it has fewer rows than its index says")
 
 
-def _joined(batches: list[Any], names: list[str]) -> Any:
-    if not batches:
-        return pa.table({name: np.zeros(0) for name in names})
+def _cast(batch: Any, schema: Any, file: LocalFile) -> Any:
     try:
-        return pa.concat_tables(batches, promote_options="permissive")
+        pairs = zip(batch.columns, schema.types, strict=True)
+        columns = [own if own.type == kind else own.cast(kind, safe=False) for own, kind in pairs]
+        return pa.Table.from_arrays(columns, schema=schema)
     except pa.ArrowException as error:
         raise FitgaugeError(
-            f"The Parquet files differ in a column's type: {quoted(error, 200)}. Write them alike."
+            f"{quoted(file.name, 200)} differs from the other Parquet files in a column's type: "
+            f"{quoted(error, 200)}. Write them alike."
         ) from None
 
 
 def _read(
-    stored_names: dict[str, str],
+    fields: dict[str, Any],
     hidden: frozenset[str],
     options: ReadOptions,
     piece: _Piece,
     names: Sequence[str] | None,
 ) -> Iterator[Table]:
-    names = list(names or stored_names)
+    names = list(names or fields)
     start = piece.first_row + piece.rows.start
-    for batch in _batches(piece, [stored_names[name] for name in names]):
+    for batch in _batches(piece, pa.schema([fields[name] for name in names])):
         locate = partial(_locate, piece.file.name, start)
         yield Table(names=names, cells=batch.columns, options=options, hidden=hidden, locate=locate)
         start += len(batch)

@@ -1,7 +1,7 @@
 """The one way in for every table."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -13,6 +13,7 @@ from fitgauge.tables.files import FileOpener
 from fitgauge.tables.frames import read_memory
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.partitions import open_partitions
+from fitgauge.tables.settling import typed_pieces
 from fitgauge.tables.source import Source
 from fitgauge.tables.table import Table
 
@@ -33,6 +34,14 @@ def open_source(
     if hasattr(type(data), "to_delayed") and hasattr(type(data), "columns"):
         return open_partitions(data, options)
     return Source.of(read_memory(data, options))
+
+
+def read_columns(
+    data: Any, options: ReadOptions, wanted: Iterable[str], typed: Callable[[Table], list[Column]]
+) -> Iterator[tuple[Table, list[Column]]]:
+    """As `read_pieces`, with the columns that `typed` takes of each, read alike in all."""
+    with ExitStack() as cleanup:
+        yield from typed_pieces(open_source(data, options, wanted, cleanup), typed)
 
 
 def read_pieces(data: Any, options: ReadOptions, wanted: Iterable[str] = ()) -> Iterator[Table]:

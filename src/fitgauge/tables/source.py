@@ -1,6 +1,6 @@
 """A table as pieces that can be read one at a time, in any process."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,7 +47,7 @@ class Source:
         head = table.rows(0, sample_rows(columns))
         return cls(head=head, pieces=pieces, sizes=list(map(len, pieces)), in_memory=True)
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Generator[Table, None, None]:
         """All the rows, in order."""
         if not self.pieces:
             yield self.head

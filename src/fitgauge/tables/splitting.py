@@ -1,5 +1,6 @@
 """Splitting a text file's lines into columns. Arrow does it; a slower scan explains failures."""
 
+import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -7,29 +8,51 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from fitgauge.errors import FitgaugeError, counted, quoted
 from fitgauge.notes import Note
 from fitgauge.runtime.threads import map_in_order
-from fitgauge.tables.cells import Texts, is_value
+from fitgauge.tables.cells import Texts
+from fitgauge.tables.comments import SURE_MARK, comment_note, comment_rows, is_comment
 from fitgauge.tables.dialect import records
-from fitgauge.tables.grid import comment_note, comment_rows
-from fitgauge.tables.header import Row, is_blank, is_comment, is_rule
+from fitgauge.tables.header import Row, is_blank, is_rule
 from fitgauge.tables.limits import LINE_END, MAX_LINE_BYTES
-from fitgauge.tables.numbers import EITHER_WAY
-from fitgauge.tables.totals import is_total_label, mentions_total
+from fitgauge.tables.numbers import EITHER_WAY, PLAIN
+from fitgauge.tables.totals import is_total_label
+from fitgauge.tables.values import is_value, is_word
 
 _PIECE = 1 << 20
 _GAPS = ["", "NA", "N/A", "NaN", "nan", "NULL", "null", "?"]
 _WHOLE = re.compile(r"-?[0-9]{1,18}")
 _ROW_COUNT = re.compile(r"\(\d+\s+rows?\b.*")
-_DECIMAL = re.compile(r"(?!0[0-9])[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
+_DECIMAL = re.compile(rf"(?!0[0-9]){PLAIN}", re.ASCII)
 
 
 def text_lines(text: bytes | memoryview) -> Iterator[str]:
     return io.TextIOWrapper(pa.BufferReader(pa.py_buffer(text)), encoding="utf-8", newline="")
+
+
+def open_quote(text: bytes, marks: bytes) -> int | None:
+    """Where a quoted field starts that the text ends within. `marks` may come before a field."""
+    if b'"' not in text:
+        return None
+    codes = np.frombuffer(text, dtype=np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    # Counting quotes will do, unless one lies within a field, as in 5" pipe.
+    if np.isin(codes[quotes[::2] - 1], list(marks + b'"')).all():
+        return int(quotes[-1]) if len(quotes) % 2 else None
+    fields = re.finditer(rb'(?<![^%b])"[^"]*(?:""[^"]*)*("?)' % re.escape(marks), text)
+    return next((field.start() for field in fields if not field[1]), None)
+
+
+def plain_types(sample: Sequence[Row], decimal: str | None) -> tuple[list[Any], str]:
+    """What the first rows propose: each column's type, and the decimal mark of most."""
+    columns = list(zip(*sample, strict=True))
+    proposals = [([_plain_type(c, mark) for c in columns], mark) for mark in decimal or ".,"]
+    return max(proposals, key=lambda proposal: proposal[0].count(pa.float64()))
 
 
 @dataclass(frozen=True)
@@ -41,18 +64,14 @@ class Body:
     width: int
     first_line: int
     typed: tuple[int, ...]
+    decimal: str
 
-    def clean_columns(self, sample: Sequence[Row]) -> list[Any] | None:
+    def clean_columns(self, types: Sequence[Any]) -> list[Any] | None:
         """Parse plain numbers while splitting, which is twice as quick as going by way of text.
 
-        The sample proposes each column's type and Arrow enforces it on every cell. This gives None
-        at any sign of a cell or a row that needs a closer look.
+        Arrow enforces the types on every cell. This gives None at any sign of a cell or a row that
+        needs a closer look.
         """
-        last_lines = bytes(self.text[-4096:]).decode(errors="ignore").splitlines()[-8:]
-        ends = " ".join([*sample[0], *last_lines])
-        if mentions_total(ends) or any(len(row) != self.width for row in sample):
-            return None
-        types = list(map(_plain_type, zip(*sample, strict=True)))
         # Pieces that stay in cache are quicker than Arrow's own threads over the whole.
         found = (LINE_END.search(self.text, i) for i in range(_PIECE, len(self.text), _PIECE))
         cuts = sorted({0, len(self.text), *(end.end() for end in found if end)})
@@ -65,7 +84,7 @@ class Body:
         # A number in every row rules out blank rows and remarks.
         full = any(pa.types.is_primitive(c.type) and not c.null_count for c in columns)
         suspect = any(_holds(column, b"\n", b"\r") for column in columns)
-        suspect |= _holds(columns[0], b"# ") and len(comment_rows(columns)) > 0
+        suspect |= _holds(columns[0], SURE_MARK.encode()) and len(comment_rows(columns)) > 0
         return columns if full and not suspect else None
 
     def columns(self) -> tuple[list[Texts], list[Note]]:
@@ -105,6 +124,7 @@ class Body:
             pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=not types),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
+                decimal_point=self.decimal,
                 column_types=dict(zip(names, types or [pa.string()] * self.width, strict=True)),
                 null_values=_GAPS if types else [""],
                 strings_can_be_null=not types,
@@ -116,8 +136,9 @@ class Body:
         skipped: set[int] = set()
         comments: list[int] = []
         remark: tuple[int, Row] | None = None
-        for start, stop, cells in self._records():
-            if stop - start > 1 and (cells == ['"'] or self._swallowed_rows(cells)):
+        lines = list(text_lines(self.text))
+        for start, stop, cells in records(lines, self.separator):
+            if stop - start > 1 and (cells == ['"'] or self._runs_on(lines[start:stop], cells)):
                 raise FitgaugeError(
                     f"A quote that opens on {self._line(start)} is never closed, so the lines "
                     "after it run together. Close the quote or remove it."
@@ -142,14 +163,25 @@ class Body:
             notes.append(Note("skipped_rows", f"Left out the text below the table: {where}."))
         return skipped, notes
 
-    def _swallowed_rows(self, cells: Row) -> bool:
-        """Whether a record's lines look like rows of the table, each on its own."""
-        lines = (line.split(self.separator) for line in self.separator.join(cells).splitlines())
-        like_rows = [
+    def _runs_on(self, lines: list[str], cells: Row) -> bool:
+        """Whether a record of several lines is rows of the table, joined by a stray quote."""
+        rows = [line.rstrip("\r\n").replace('"', "").split(self.separator) for line in lines]
+        like_rows = sum(
             len(row) == self.width and any(is_value(row[i]) for i in self.typed if i < len(row))
-            for row in lines
-        ]
-        return sum(like_rows) > 1
+            for row in rows
+        )
+        if like_rows < 2:
+            return False
+        try:
+            list(csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            return True
+        # It is as RFC 4180 has it, unless the quotes are ditto marks or enclose a number.
+        broken = [i for i, cell in enumerate(cells) if "\n" in cell or "\r" in cell]
+        is_odd = any(i in self.typed or cells[i].startswith(self.separator) for i in broken)
+        whole = [row for row in rows if len(row) == self.width]
+        is_rows = sum(not any(is_word(row[i]) for i in self.typed if i < len(row)) for row in whole)
+        return is_odd or len(cells) != self.width or is_rows == len(rows) > 2
 
     def _ragged(self, start: int, cells: Row) -> FitgaugeError:
         fix = "Add the missing fields, empty if need be, or remove the line."
@@ -163,12 +195,13 @@ class Body:
         )
 
 
-def _plain_type(cells: Sequence[str]) -> Any:
-    filled = [cell for cell in cells if cell not in _GAPS]
+def _plain_type(cells: Sequence[str], mark: str) -> Any:
+    as_point = str.maketrans(".,", ",.") if mark == "," else {}
+    filled = [cell.translate(as_point) for cell in cells if cell not in _GAPS]
     if filled and all(map(_WHOLE.fullmatch, filled)):
         return pa.int64()
-    shows_point = any("." in c and not re.fullmatch(f"[-+]?{EITHER_WAY}", c) for c in filled)
-    if shows_point and all(map(_DECIMAL.fullmatch, filled)):
+    shows_mark = any("." in c and not re.fullmatch(f"[-+]?{EITHER_WAY}", c) for c in filled)
+    if shows_mark and all(map(_DECIMAL.fullmatch, filled)):
         return pa.float64()
     repeats = 4 * len(set(cells)) < len(cells)
     return pa.dictionary(pa.int32(), pa.string()) if repeats else pa.string()

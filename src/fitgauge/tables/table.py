@@ -1,6 +1,5 @@
 """A table whose columns are typed on request, so that an unused one can never be an error."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,21 +15,21 @@ from fitgauge.notes import Note
 from fitgauge.runtime.threads import map_in_order
 from fitgauge.tables.cell_types import type_cells
 from fitgauge.tables.cells import fold
-from fitgauge.tables.column import CellError, Column, Kind, Style
+from fitgauge.tables.column import CellError, Column, DoubtError, Request, UnsettledError
+from fitgauge.tables.dates import is_date
+from fitgauge.tables.distinct import Distinct
 from fitgauge.tables.limits import check_columns
+from fitgauge.tables.numbers import is_number
 from fitgauge.tables.options import ReadOptions
-from fitgauge.tables.text_column import Distinct, evident_mark
+from fitgauge.tables.style import Kind, Style
+from fitgauge.tables.text_column import TextColumn, evident_mark
+from fitgauge.tables.values import is_value
 
-_DATE_TEXT = re.compile(r"\d[-/.]\d+[-/.]\d|\d{4}[-/]\d|[a-zA-Z]{3}.*\d{4}|\d-[a-zA-Z]{3}")
 _THREADED_ROWS = 20_000
 
 
 class NoRowsError(FitgaugeError):
     """An error for a whole table, though a piece of one may well be empty."""
-
-
-class UnreadableCellError(FitgaugeError):
-    column = ""
 
 
 def frame_row(row: int) -> str:
@@ -51,8 +50,13 @@ class Table:
     unnamed_first: bool = False
     # An array's columns have positions, but no names of their own.
     positional: bool = False
-    # How columns are written further on in the file, where these rows leave it open.
-    styles: Mapping[str, Style] = field(default_factory=dict)
+    # Columns that a text file declares to hold categories.
+    nominal: frozenset[str] = frozenset()
+    # The decimal mark of a text file's columns that were parsed as it was split.
+    parsed_mark: str | None = None
+    # For some of a table's rows: how columns are written, by all of the rows and by the earlier.
+    settled: Mapping[Request, Style] | None = None
+    expected: Mapping[Request, Style] = field(default_factory=dict)
     # The names as a file's header has them, before they are tidied.
     headings: Sequence[str] = ()
     # Where each column lies in a file's rows, which may hold empty ones too.
@@ -129,7 +133,9 @@ class Table:
         if isinstance(cells, np.ndarray):
             return False
         first = cells[:20].drop_null()[:1].to_pylist() if "string" in str(cells.type) else []
-        return pa.types.is_temporal(cells.type) or any(_DATE_TEXT.search(str(x)) for x in first)
+        texts = [fold(str(cell)) for cell in first]
+        has_date = any(is_date(text) and not is_number(text) for text in texts)
+        return has_date or pa.types.is_temporal(cells.type)
 
     def columns(
         self, wanted: Mapping[str, Kind | None], usual: Mapping[str, Style] | None = None
@@ -142,37 +148,77 @@ class Table:
         return dict(zip(wanted, typed, strict=True))
 
     def column(self, name: str, wanted: Kind | None = None, usual: Style | None = None) -> Column:
-        cells = self._by_name[name]
+        """Raises `UnsettledError` if these rows are not all, and the others must have their say."""
+        request, cells = Request(name, wanted, usual), self._by_name[name]
+        settled, expected = (self.settled or {}).get(request), self.expected.get(request)
+        is_open = self.settled is not None and settled is None
+        known = (expected.merge(settled) if expected else settled) if settled else expected
+        options = replace(self.options, usual=usual or Style(), known=known or Style())
+        kind = self.declared_kind(request)
         if self.separator and pa.types.is_dictionary(cells.type):
             cells = Distinct.of(cells)  # In a text file this saves work, and implies no category.
-        usual = usual or self.styles.get(name)
-        options = replace(self.options, usual=usual) if usual else self.options
-        guess = partial(self._guess_decimal_mark, options.usual.decimal)
+        guess = partial(self._guess_decimal_mark, options.usual)
         try:
-            return type_cells(name, cells, wanted, options, guess)
+            column = type_cells(name, cells, kind, options, guess)
         except CellError as error:
+            if is_open and (expected or not kind or isinstance(error, DoubtError)):
+                raise UnsettledError(request) from None
             place = self.locate(int(error.row))
-            failure = UnreadableCellError(f"At {place}, column {quoted(name)} {error.problem}")
-        failure.column = name
-        raise failure
+            raise FitgaugeError(f"At {place}, column {quoted(name)} {error.problem}") from None
+        style = replace(column.style, heading=self._headings.get(name))
+        if column.kind == "number" and (mark := self.mark_of(name)):
+            traits = style.traits | ({"formatted"} if mark == "," else set())
+            style = replace(style, decimal=mark, traits=traits)
+        if is_open and expected:
+            is_new = expected.merge(style).facts != expected.facts
+            if is_new or (not kind and self._may_be_values(column)):
+                raise UnsettledError(request)
+        return replace(column, style=style, request=request)
 
-    def _guess_decimal_mark(self, usual: str | None, mark: str, like_thousands: bool) -> str | None:
+    def declared_kind(self, request: Request) -> Kind | None:
+        cells = self._by_name[request.name]
+        is_coded = not isinstance(cells, np.ndarray) and pa.types.is_dictionary(cells.type)
+        is_nominal = request.name in self.nominal or (is_coded and not self.separator)
+        return request.wanted or ("category" if is_nominal else None)
+
+    def mark_of(self, name: str) -> str | None:
+        """A text file's column is parsed as it is split only where it shows its decimal mark."""
+        is_parsed = self.parsed_mark and self._by_name[name].type == pa.float64()
+        return self.parsed_mark if is_parsed else None
+
+    def _may_be_values(self, column: Column) -> bool:
+        """Whether rows that were read as categories would be numbers or dates by themselves."""
+        if not any(map(is_value, column.labels[:100])):
+            return False
+        codes = column.present().astype(np.intp)
+        labels = Distinct(pa.array(column.labels), codes, np.bincount(codes))
+        return TextColumn("", labels, None, self.options).style.kind in ("number", "date")
+
+    @cached_property
+    def _headings(self) -> dict[str, str]:
+        pairs = zip(self.names, self.headings, strict=False)
+        return {name: heading for name, heading in pairs if heading != name}
+
+    def _guess_decimal_mark(
+        self, usual: Style, mark: str, like_thousands: bool
+    ) -> tuple[str | None, bool]:
         """For a number like 1,234: go by the other columns, the training data, or the separator."""
-        if len(self._evident_marks) == 1:
-            return next(iter(self._evident_marks))
-        if usual:
-            return usual
+        marks = self._evident_marks
+        if len(marks) == 1:
+            return next(iter(marks)), False
+        # Bare training numbers do not show what their writer would use a comma for.
+        if usual.decimal and (usual.is_legacy or "formatted" in usual.traits or mark == "."):
+            return usual.decimal, not (self.separator == "," and mark == usual.decimal == ".")
         if self.separator == ",":
-            return "." if mark == "." or not self._evident_marks else None
+            return "." if mark == "." or not marks else None, mark != "."
         is_decimal = mark == "." and self.separator != ";" and not like_thousands
-        return "." if is_decimal and not self._evident_marks else None
+        return "." if is_decimal and not marks else None, True
 
     @cached_property
     def _evident_marks(self) -> set[str]:
+        marks = {style.decimal for style in (self.settled or {}).values()}
+        marks |= set(map(self.mark_of, self.names))
         arrow = [cells for cells in self.cells if not isinstance(cells, np.ndarray)]
         texts = (pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string()))
-        marks = {evident_mark(cells) for cells in arrow if cells.type in texts}
-        # A text file's column is parsed at once only where it shows a decimal point.
-        if self.separator and any(cells.type == pa.float64() for cells in arrow):
-            marks.add(".")
+        marks |= {evident_mark(cells) for cells in arrow if cells.type in texts}
         return {mark for mark in marks if mark}

@@ -9,112 +9,86 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fitgauge.arrays import Flags, Floats, Integers
+from fitgauge.arrays import Flags, Floats
 from fitgauge.errors import option, quoted
-from fitgauge.notes import Note
 from fitgauge.tables import categories, dates
-from fitgauge.tables.cells import MISSING, Texts, flags, matches, strings
-from fitgauge.tables.column import CellError, Column, Kind, Style
-from fitgauge.tables.numbers import EITHER_WAY, GuessMark, find_numbers
+from fitgauge.tables.cells import GAP_MARKS, MISSING, Texts, matches, strings
+from fitgauge.tables.column import CellError, Column
+from fitgauge.tables.distinct import LEAD, Distinct
+from fitgauge.tables.numbers import EITHER_WAY, GuessMark, Numbers, find_numbers
 from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.style import Form, Kind, Style
+from fitgauge.tables.times import Times, find_times
+from fitgauge.tables.values import BOOLEAN
 
-_HEAD = 200
 # More distinct numbers than this are measurements, not the names of categories.
-_MANY = 20
+MANY = 20
 _INFINITE = r"[-+−]?(?:inf|infinity|∞)"
-
-
-@dataclass(frozen=True, eq=False)
-class Distinct:
-    """A column's distinct texts, so that each is parsed once. `written[codes]` are the cells."""
-
-    written: Texts
-    codes: Integers
-
-    @classmethod
-    def of(cls, cells: Texts) -> "Distinct":
-        filled = pc.fill_null(cells, "") if cells.null_count else cells
-        encoded = filled.dictionary_encode().combine_chunks()
-        written, codes = encoded.dictionary.cast(pa.string()), np.asarray(encoded.indices)
-        # A slice of a column that was encoded already keeps the texts of the other rows.
-        if pa.types.is_dictionary(cells.type):
-            used = np.bincount(codes, minlength=len(written)) > 0
-            if not used.all():
-                written, codes = written.filter(used), (np.cumsum(used) - 1)[codes]
-        return cls(written, codes)
-
-    @cached_property
-    def texts(self) -> Texts:
-        spaced = pc.replace_substring_regex(self.written, r"[\s\p{Zs}\x00]{2,}|[\t\p{Zs}\x00]", " ")
-        # Exports write ="007" or '007 to stop a spreadsheet from reformatting a number.
-        bare = pc.replace_substring_regex(spaced, r"""^="(.*)"$|^'(-?[\d.,]+)$""", r"\1\2")
-        return pc.utf8_lower(pc.utf8_trim_whitespace(bare))
-
-    @cached_property
-    def counts(self) -> Integers:
-        return np.bincount(self.codes, minlength=len(self.written))
-
-    def first_row(self, index: int) -> int:
-        return int((self.codes == index).argmax())
+# Weather services and statistics offices mark gaps so, but beside whole numbers they are codes.
+_GAP_LETTERS = "MM?|x"
+_FIRST_CELLS = 10_000
 
 
 def read_text(
-    name: str, cells: Texts, wanted: Kind | None, options: ReadOptions, guess: GuessMark
+    name: str, cells: Texts | Distinct, wanted: Kind | None, options: ReadOptions, guess: GuessMark
 ) -> Column:
     """Type a column. With a `wanted` kind, a cell of another kind is always an error."""
-    if wanted != "category" and (quick := _read_plain(name, cells, wanted, options)):
-        return quick
-    return read_distinct(name, Distinct.of(cells), wanted, options, guess)
+    if not isinstance(cells, Distinct):
+        if quick := _read_plain(name, cells, wanted or options.known.kind, options):
+            return quick
+        cells = Distinct.of(cells)
+    try:
+        return TextColumn(name, cells, wanted, options).read(guess)
+    except CellError as error:
+        raise type(error)(cells.first_row(error.row), error.problem) from None
 
 
-def read_distinct(
-    name: str, distinct: Distinct, wanted: Kind | None, options: ReadOptions, guess: GuessMark
-) -> Column:
-    if wanted != "category":
-        filled = ~flags(pc.is_in(distinct.texts, _missing(options)))
-        try:
-            column = _Typing(name, distinct, filled, wanted, options).column(guess)
-        except CellError as error:
-            raise CellError(distinct.first_row(error.row), error.problem) from None
-        if column:
-            return column
-    return categories.from_texts(name, distinct.written.to_pylist(), distinct.codes, options)
-
-
-def _missing(options: ReadOptions) -> Texts:
-    return strings(sorted(MISSING | options.missing_words))
-
-
-def _read_plain(
-    name: str, cells: Texts, wanted: Kind | None, options: ReadOptions
-) -> Column | None:
+def _read_plain(name: str, cells: Texts, kind: Kind | None, options: ReadOptions) -> Column | None:
     """Numbers and ISO dates as programs write them, which Arrow parses by itself."""
+    if kind == "category" or options.known.form in ("boolean", "clock") or options.known.unit:
+        return None
+    missing, lead = strings(sorted(MISSING | options.missing_words)), cells[:LEAD].drop_null()
 
     def without_gaps(texts: Texts) -> Texts:
         trimmed = pc.ascii_trim_whitespace(texts)
-        return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), _missing(options)), None, trimmed)
+        return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), missing), None, trimmed)
 
     def parsed(parse: Callable[[Texts], Floats]) -> Floats | None:
         with suppress(pa.ArrowInvalid):
-            parse(without_gaps(cells[:_HEAD]))
+            parse(without_gaps(lead))
             with suppress(pa.ArrowInvalid):
-                parse(cells[:_HEAD])
+                parse(lead)
                 return parse(cells)
             return parse(without_gaps(cells))
         return None
 
-    if options.date_format and wanted != "number":
-        head = pc.ascii_trim_whitespace(cells[:_HEAD].drop_null())
-        if not np.isnan(dates.with_format(head, options.date_format)).all():
+    def holds(mark: str) -> bool:
+        pattern = rf"\d[{mark}]|[{mark}]\d"
+        return any(pc.any(pc.match_substring_regex(c, pattern)).as_py() for c in (lead, cells))
+
+    def floats(texts: Texts) -> Floats:
+        if mark == ",":  # A point is no decimal mark then, and must not parse as one.
+            texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
+        return np.asarray(texts.cast(pa.float64()))
+
+    if options.date_format and kind != "number":
+        trimmed = pc.ascii_trim_whitespace(lead)
+        if not len(lead) or not np.isnan(dates.with_format(trimmed, options.date_format)).all():
             return None
-    if options.decimal != "," and wanted != "date":
-        values = parsed(lambda texts: np.asarray(texts.cast(pa.float64())))
-        if values is not None:
-            may_be_thousands = not options.decimal and _reads_either_way(cells, values)
-            unclear = may_be_thousands or _are_months(cells[:_HEAD].drop_null())
-            return None if unclear else Column(name, "number", values)
-    days = None if wanted == "number" or options.missing else parsed(dates.from_arrow)
-    return None if days is None else Column(name, "date", days)
+    given = options.decimal or options.known.decimal
+    mark = given or ("," if matches(lead, ".*,.*").any() else ".")
+    if kind != "date" and (values := parsed(floats)) is not None:
+        if np.isnan(values).all():
+            return None
+        decimal = mark if given or holds(mark) else None
+        if (decimal and not given and _reads_either_way(cells, values)) or _are_months(lead):
+            return None
+        traits = frozenset({"formatted"} if decimal == "," else ())
+        return Column(name, "number", values, style=Style(decimal=decimal, traits=traits))
+    days = None if kind == "number" or options.missing else parsed(dates.from_arrow)
+    if days is None:
+        return None
+    return Column(name, "date", days, style=Style(traits=frozenset({"text"})))
 
 
 def _are_months(texts: Texts) -> bool:
@@ -123,107 +97,152 @@ def _are_months(texts: Texts) -> bool:
 
 
 def _reads_either_way(cells: Texts, values: Floats) -> bool:
-    """Whether every point in the column could be a thousands mark."""
+    """Whether every mark in the column could be a thousands mark."""
 
     def all_could(texts: Texts) -> bool:
-        return bool(matches(texts.drop_null(), rf"[^.]*|\s*[-+]?{EITHER_WAY}\s*|\s*\.+\s*").all())
+        return bool(matches(texts.drop_null(), rf"[^.,]*|\s*[-+]?{EITHER_WAY}\s*|\s*\.+\s*").all())
 
-    return (
-        all_could(cells[:_HEAD])
-        and not (np.abs(values) >= 1000).any()
-        and bool(pc.any(pc.match_substring(cells, ".")).as_py())
-        and all_could(cells)
-    )
+    return all_could(cells[:LEAD]) and not (np.abs(values) >= 1000).any() and all_could(cells)
 
 
 @dataclass(frozen=True, eq=False)
-class _Typing:
-    """Tries each kind in turn on a column's distinct texts. Errors point at one of those."""
+class TextColumn:
+    """A column's distinct texts: what they show, and their values. Errors point at one of them."""
 
     name: str
     distinct: Distinct
-    filled: Flags
     wanted: Kind | None
     options: ReadOptions
 
-    def column(self, guess: GuessMark) -> Column | None:
-        """None if the column holds categories."""
-        texts, wanted = self.distinct.texts, self.wanted
-        if not self.filled.any():
-            return self._column(wanted or "number", np.zeros(len(texts)))
-        if wanted != "number" and (column := self._formatted_dates()):
-            return column
-        if wanted == "date" or (not wanted and _are_months(texts.filter(self.filled))):
-            return self._dates()
-        if matches(texts, "true|false")[self.filled].all():
-            return self._column("number", matches(texts, "true").astype(np.float64))
-        hours = dates.hours_of_day(texts) if matches(texts[:_HEAD], ".*:.*").any() else None
-        if hours is not None and self._prevails(~np.isnan(hours)):
-            self._require(~np.isnan(hours), "times")
-            note = Note("unit", f"{quoted(self.name)} is read in hours.")
-            return replace(self._column("number", hours), notes=(note,))
-        return self._numbers(guess) or self._dates()
+    @cached_property
+    def style(self) -> Style:
+        """What is known already, and what these texts show. It guesses and refuses nothing."""
+        if self._form in ("words", "codes"):
+            keys = map(categories.category_key, self.distinct.written.to_pylist())
+            return Style(form=categories.form_of(keys, self.options))
+        if self._form == "number":
+            style = self._numbers.style
+        elif self._form == "clock":
+            style = self._times.style
+        elif self._form == "date":
+            style = self._dates.style
+        else:
+            style = Style(form=self._form, traits=frozenset({"text"} if self._form else ()))
+        return replace(style, traits=style.traits | {"gap_marks"}) if self._marks.any() else style
 
-    def _numbers(self, guess: GuessMark) -> Column | None:
-        numbers = find_numbers(self.distinct.texts, self.distinct.counts * self.filled)
-        found, unit, usual_unit = numbers.found, numbers.unit, self.options.usual.unit
-        many = found.sum() > max(_MANY, (self.filled & ~found).sum())
-        # 1Story and 2Story look like numbers with a unit, so those need more evidence.
-        nearly_all = self._share(found) == 1 or (self._share(found) > 0.9 and found.sum() > 3)
-        if not (self.wanted or many or (nearly_all if unit.isalpha() else self._prevails(found))):
-            return None
-        infinite = matches(self.distinct.texts, _INFINITE)
-        self._require(found | infinite, f"numbers in {quoted(unit)}" if unit else "numbers")
-        if unit and usual_unit and unit != usual_unit:
-            problem = f"is in {quoted(unit)}, but the model was trained on {quoted(usual_unit)}."
-            raise CellError(int(found.argmax()), f"{problem} Convert it.")
-        mark = self.options.decimal or numbers.decimal_mark(guess)
-        values = np.where(infinite, np.inf, numbers.values(mark or "."))
-        column = self._column("number", values, Style(unit=unit, decimal=mark))
-        note = Note("unit", f"{quoted(self.name)} is read as it is written, in {quoted(unit)}.")
-        return replace(column, notes=(note,)) if unit else column
+    def read(self, guess: GuessMark) -> Column:
+        distinct, usual, form = self.distinct, self.options.usual, self._form
+        if form in ("words", "codes"):
+            texts = distinct.written.to_pylist()
+            return categories.from_texts(self.name, texts, distinct.codes, self.options)
+        style, values = self.style, np.zeros(len(distinct))
+        if form == "boolean":
+            self._require(matches(distinct.texts, BOOLEAN), "true or false")
+            values = matches(distinct.texts, "true").astype(np.float64)
+        elif form == "clock":
+            self._require(self._times.found, "times")
+            style = style if style.clock else self._times.guessed(usual).merge(style)
+            values = self._times.hours(style.clock)
+        elif form == "date":
+            as_format = f" as {quoted(self.options.date_format)}" * self._has_format
+            self._require(~np.isnan(self._dates.days), f"dates{as_format}")
+            values, style = self._dates.read(style, usual)
+        elif form == "number":
+            infinite = matches(distinct.texts, _INFINITE)
+            what = f"numbers in {quoted(style.unit)}" if style.unit else "numbers"
+            self._require(self._numbers.found | infinite, what)
+            style = style if style.decimal else self._numbers.guessed(guess).merge(style)
+            power = -2 if style.unit == "%" and not usual.is_legacy else 0
+            values = np.where(infinite, np.inf, self._numbers.values(style.decimal or ".", power))
+        cells = np.where(self._filled, values, np.nan)[distinct.codes]
+        return Column(self.name, style.kind or self.wanted or "number", cells, style=style)
 
-    def _formatted_dates(self) -> Column | None:
-        if not self.options.date_format:
-            return None
-        texts = self.distinct.texts
-        days = dates.with_format(texts, self.options.date_format)
-        if np.isnan(days[self.filled]).all():
-            return None
+    @cached_property
+    def _form(self) -> Form:
+        """Any categories are words here."""
+        texts, wanted, known = self.distinct.texts, self.wanted, self.options.known
+        if (wanted or known.kind) == "category":
+            return "words"
+        if known.form:
+            return known.form
+        if not self._filled.any():
+            return "words" if self._marks.any() and not wanted else ""
+        are_months = not wanted and _are_months(texts.filter(self._filled))
+        if wanted == "date" or are_months or (not wanted and self._has_format):
+            return "date"
+        if matches(texts, BOOLEAN)[self._filled].all():
+            return "boolean"
+        if matches(texts[:LEAD], ".*:.*").any() and self._prevails(self._times.found):
+            return "clock"
+        if wanted or self._holds_numbers():
+            return "number"
+        return "date" if self._prevails(~np.isnan(self._dates.days)) else "words"
+
+    def _holds_numbers(self) -> bool:
+        found = self._numbers.found
+        if found.sum() > max(MANY, (self._filled & ~found).sum()):
+            return True
+        if self._numbers.style.unit.isalpha():  # 1Story and 2Story look like numbers with a unit.
+            return self._share(found) == 1 or (self._share(found) > 0.9 and found.sum() > 3)
+        return self._prevails(found)
+
+    @cached_property
+    def _marks(self) -> Flags:
+        texts, options = self.distinct.texts, self.options
+        marks, letters = matches(texts, GAP_MARKS), matches(self.distinct.cased, _GAP_LETTERS)
+        has_mark = options.known.decimal or options.usual.decimal
+        if letters.any() and (has_mark or matches(texts, r".*\d[.,]\d.*").any()):
+            marks |= letters
+        return marks & self.distinct.filled(options.missing_words) if marks.any() else marks
+
+    @cached_property
+    def _filled(self) -> Flags:
+        return self.distinct.filled(self.options.missing_words) & ~self._marks
+
+    @cached_property
+    def _numbers(self) -> Numbers:
+        options, counts = self.options, self.distinct.counts * self._filled
+        known = replace(options.known, decimal=options.decimal or options.known.decimal)
+        return find_numbers(self.distinct.cased, counts, known, options.usual)
+
+    @cached_property
+    def _times(self) -> Times:
+        options = self.options
+        clock = "h:m" if options.usual.is_legacy else options.known.clock
+        return find_times(self.distinct.texts, replace(options.known, clock=options.clock or clock))
+
+    @cached_property
+    def _formatted_days(self) -> Floats:
+        return dates.with_format(self.distinct.texts, self.options.date_format or "")
+
+    @cached_property
+    def _has_format(self) -> bool:
+        if not self.options.date_format or np.isnan(self._formatted_days[self._filled]).all():
+            return False
         # A sheet's real dates arrive as ISO text, among the typed ones.
-        is_iso = np.isnan(days) & matches(texts, r"\d{4}-\d\d-\d\d.*")
-        if is_iso.any():
-            days = np.where(is_iso, dates.find_dates(texts, None).days, days)
-        if not self._prevails(~np.isnan(days)):
-            return None
-        self._require(~np.isnan(days), f"dates as {quoted(self.options.date_format)}")
-        return self._column("date", days)
+        return self._prevails(~np.isnan(self._formatted_days) | matches(self.distinct.texts, dates.ISO))
 
-    def _dates(self) -> Column | None:
-        read = dates.find_dates(self.distinct.texts, self.options.usual.date_order)
-        if not (self.wanted or self._prevails(~np.isnan(read.days))):
-            return None
-        self._require(~np.isnan(read.days), "dates")
-        if read.doubt:
-            raise read.doubt
-        return self._column("date", read.days, Style(date_order=read.order))
-
-    def _column(self, kind: Kind, values: Floats, style: Style | None = None) -> Column:
-        cells = np.where(self.filled, values, np.nan)[self.distinct.codes]
-        return Column(self.name, kind, cells, style=style or Style())
+    @cached_property
+    def _dates(self) -> dates.Dates:
+        options, texts = self.options, self.distinct.texts
+        known = replace(options.known, first_year=options.first_year or options.known.first_year)
+        if self._has_format:
+            return dates.formatted_dates(texts, self._formatted_days, str(options.date_format), known)
+        return dates.find_dates(texts, known, options.usual.date_order)
 
     def _share(self, found: Flags) -> float:
         counts = self.distinct.counts
-        return float(counts[found & self.filled].sum() / counts[self.filled].sum())
+        return float(counts[found & self._filled].sum() / counts[self._filled].sum())
 
     def _prevails(self, found: Flags) -> bool:
         """In most cells, or in all of the first ones, so that a type that changes is noticed."""
-        head = self.distinct.codes[: 5 * _HEAD]
-        head = head[self.filled[head]][:_HEAD]
-        return self._share(found) > 0.5 or (len(head) == _HEAD and bool(found[head].all()))
+        if (share := self._share(found)) > 0.5 or not share:
+            return share > 0.5
+        lead = self.distinct.lead(self._filled)
+        return len(lead) == LEAD and bool(found[lead].all())
 
     def _require(self, found: Flags, what: str) -> None:
-        strays = np.flatnonzero(self.filled & ~found)
+        strays = np.flatnonzero(self._filled & ~found)
         if not len(strays):
             return
         stray = quoted(self.distinct.written[strays[0]].as_py().strip())
@@ -236,8 +255,9 @@ class _Typing:
 
 
 def evident_mark(cells: Texts) -> str | None:
-    """The decimal mark that the start of a column shows, if it holds numbers."""
-    distinct = Distinct.of(cells[:10_000].cast(pa.string()))
-    numbers = find_numbers(distinct.texts, distinct.counts)
-    filled = ~flags(pc.is_in(distinct.texts, strings(sorted(MISSING))))
-    return numbers.evident_mark if numbers.found[filled].all() else None
+    """The decimal mark that a column shows, if it holds numbers. Its start usually tells."""
+    for part in (cells[:_FIRST_CELLS], cells)[: 1 + (len(cells) > _FIRST_CELLS)]:
+        style = TextColumn("", Distinct.of(part.cast(pa.string())), None, ReadOptions()).style
+        if style.decimal or style.form not in ("", "number"):
+            break
+    return style.decimal

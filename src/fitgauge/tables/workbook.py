@@ -14,9 +14,13 @@ from fitgauge.errors import FitgaugeError, listed, option, quoted
 from fitgauge.notes import Note
 from fitgauge.tables.categories import number_label
 from fitgauge.tables.cells import Texts, fold
-from fitgauge.tables.grid import build_table, header_notes, text_columns
+from fitgauge.tables.grid import Grid, given_names, header_notes, named_table, text_columns
 from fitgauge.tables.header import SAMPLE_ROWS, Header, Row, find_header, is_blank
 from fitgauge.tables.limits import check_cells, check_columns
+from fitgauge.tables.merged_cells import fill_down, ods_ranges
+from fitgauge.tables.stacked import LOOKAHEAD_ROWS, stacked_note, starts_table
+from fitgauge.tables.times import duration_text
+from fitgauge.tables.totals import find_summaries
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.table import Table
 from fitgauge.tables.workbook_size import check_workbook_size
@@ -37,6 +41,16 @@ class _Sheet:
         has_rows = self.header.first_data < len(self.cells)
         return has_rows and any(fold(names[i]) in wanted for i in self.header.typed if names)
 
+    def table_end(self) -> int | None:
+        """The first row of a second table, if there is one."""
+        header, numbers = self.header, self.numbers
+        for row in range(header.first_data + 1, len(numbers)):
+            if header.row is not None and numbers[row] > numbers[row - 1] + 1:
+                below = ([*map(_as_name, cells)] for cells in self.cells[row : row + LOOKAHEAD_ROWS])
+                if starts_table(below, self.head[header.row], len(self.head[0]), header.typed):
+                    return row
+        return None
+
     def locate(self, row: int) -> str:
         return f"row {self.numbers[row]:,} of sheet {quoted(self.name)}"
 
@@ -56,7 +70,7 @@ def read_workbook(data: bytes, options: ReadOptions, wanted: frozenset[str]) -> 
     names = book.sheet_names
     sheet, holders = None, []
     for name in names if options.sheet is None else [_named(names, options.sheet)]:
-        candidate = _load(book, name, wanted)
+        candidate = _load(data, book, name, wanted)
         if candidate and candidate.holds(wanted):
             holders.append(name)
             sheet = candidate if len(holders) == 1 else sheet
@@ -66,21 +80,22 @@ def read_workbook(data: bytes, options: ReadOptions, wanted: frozenset[str]) -> 
         where = "The workbook" if options.sheet is None else f"Sheet {quoted(options.sheet)}"
         raise FitgaugeError(f"{where} is empty. Its sheets are {listed(names)}.")
 
-    notes = header_notes(sheet.head, sheet.header, sheet.locate)
+    notes = header_notes(sheet.head, sheet.header, sheet.locate, options)
     if options.sheet is None and len(names) > 1 and (len(holders) != 1 or sheet.name != names[0]):
         message = f"Read sheet {quoted(sheet.name)}"
         if len(holders) > 1:
             message += f", the first of {len(holders)} sheets that hold the target"
         notes.insert(0, Note("sheet", f"{message}. Choose another with {option('sheet')}."))
-    first = sheet.header.first_data
-    rows = [list(map(_as_text, row)) for row in sheet.cells[first:]]
-    table = build_table(
-        text_columns(rows, len(sheet.head[0])),
-        None if sheet.header.row is None else sheet.head[sheet.header.row],
-        lambda row: sheet.locate(first + row),
-        options,
-        notes,
-    )
+    first, end, width = sheet.header.first_data, sheet.table_end(), len(sheet.head[0])
+    if end:
+        notes.append(stacked_note(f"row {sheet.numbers[end - 1] + 1:,}"))
+    header = None if sheet.header.row is None else sheet.head[sheet.header.row]
+    columns = text_columns([list(map(_as_text, row)) for row in sheet.cells[first:end]], width)
+    grid = Grid(columns, lambda row: sheet.locate(first + row), notes)
+    grid = grid.without_filler(header, options)
+    for summaries in find_summaries(grid.columns, grid.columns, [grid.columns], options):
+        grid = grid.without_summaries(summaries)
+    table = named_table(grid, given_names(options, width) or header, options)
     return SheetTable(**{field.name: getattr(table, field.name) for field in fields(table)})
 
 
@@ -108,14 +123,15 @@ def _named(names: list[str], sheet: str | int) -> str:
     )
 
 
-def _load(book: CalamineWorkbook, name: str, wanted: frozenset[str]) -> _Sheet | None:
+def _load(data: bytes, book: CalamineWorkbook, name: str, wanted: frozenset[str]) -> _Sheet | None:
     with _damage_explained():
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(name)
         if sheet.start is None:
             return None
         check_columns(sheet.width)
         check_cells(sheet.height, sheet.width)
         all_rows = sheet.to_python()
+        merged = sheet.merged_cell_ranges or list(ods_ranges(data, name))
     numbered = {
         number: list[object](row)
         for number, row in enumerate(all_rows, start=sheet.start[0] + 1)
@@ -125,14 +141,18 @@ def _load(book: CalamineWorkbook, name: str, wanted: frozenset[str]) -> _Sheet |
     head: list[Row] = [list(map(_as_name, row)) for row in cells[:SAMPLE_ROWS]]
     if all(map(is_blank, head)):
         return None
-    return _Sheet(name, cells, list(numbered), head, find_header(head, len(head[0]), wanted))
+    header, numbers = find_header(head, len(head[0]), wanted), list(numbered)
+    # A heading that is merged over two rows is no value of the second.
+    below = {number: numbered[number] for number in numbers[header.first_data :]}
+    fill_down(below, merged, sheet.start[1])
+    return _Sheet(name, cells, numbers, head, header)
 
 
 def _as_name(cell: object) -> str:
     if isinstance(cell, float):
         return number_label(cell)
     if isinstance(cell, timedelta):
-        return repr(cell.total_seconds() / 3600)
+        return duration_text(cell)
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
@@ -140,5 +160,5 @@ def _as_text(cell: object) -> str:
     """Cells go the way of text, so that one set of rules types every column."""
     text = _as_name(cell)
     # The exponent says that this point is a decimal point, whatever mark the text cells use.
-    is_fraction = isinstance(cell, float | timedelta) and "." in text and "e" not in text
+    is_fraction = isinstance(cell, float) and "." in text and "e" not in text
     return text + "e0" if is_fraction else text

@@ -1,0 +1,44 @@
+"""Comment lines."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fitgauge.arrays import Integers
+from fitgauge.errors import counted
+from fitgauge.notes import Note
+from fitgauge.tables.cells import flags
+
+# Not "#12", which is more likely an id.
+_MARK = r"^\s*(?:#+(?:[^#\d]|$)|//|```)"
+# On a line of the table's width #ff0000 and #N/A are cells, so there a space must follow the mark.
+SURE_MARK = "# "
+
+
+def is_comment(row: Sequence[str]) -> bool:
+    return bool(row) and re.match(_MARK, row[0]) is not None
+
+
+def uncommented(cell: str) -> str:
+    """NumPy and gnuplot write the header as a comment."""
+    text = cell.lstrip()
+    return text.removeprefix(SURE_MARK) or cell if text.startswith(SURE_MARK) else cell
+
+
+def comment_rows(columns: Sequence[Any]) -> Integers:
+    """Comments that happen to have the table's width. If most rows begin so, they are data."""
+    lead = columns[0]
+    if pa.types.is_primitive(lead.type):
+        return np.arange(0)
+    rows = np.flatnonzero(flags(pc.starts_with(lead.cast(pa.string()), SURE_MARK)))
+    return rows if 2 * len(rows) < len(lead) else rows[:0]
+
+
+def comment_note(count: int, first: str) -> Note:
+    return Note(
+        "skipped_rows", f"Left out {counted(count, 'comment')} among the rows, from {first}."
+    )
