@@ -2,7 +2,6 @@ import csv
 import datetime
 import gzip
 import io
-from dataclasses import replace
 
 import numpy as np
 import openpyxl
@@ -95,14 +94,15 @@ def test_parquet_keeps_its_types(saved, tmp_path):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv.gz", "out.parquet"])
 def test_pieces_are_written_as_one_table(name, tmp_path, monkeypatch):
-    whole = predicting.read_pieces
+    whole = predicting.read_columns
 
-    def in_sevens(*arguments):
-        (table,) = whole(*arguments)
+    def in_sevens(data, options, wanted, typed):
+        ((table, _),) = whole(data, options, wanted, typed)
         for start in range(0, len(table), 7):
-            yield replace(table, cells=[cells[start : start + 7] for cells in table.cells])
+            piece = table.rows(start, start + 7)
+            yield piece, typed(piece)
 
-    monkeypatch.setattr(predicting, "read_pieces", in_sevens)
+    monkeypatch.setattr(predicting, "read_columns", in_sevens)
     (model, rows), path = case("flexible"), tmp_path / name
     rows.to_csv(tmp_path / "new.csv", index=False)
     notes = fg.predict_file(model, tmp_path / "new.csv", path, interval=0.8)

@@ -149,7 +149,7 @@ def column(write, cells, separator=";", **options):
         (["2024Q1", "Q1 2024"], [JAN_31 - 30] * 2),
         (["31JAN2024", "2024年1月31日", "31.1.24"], [JAN_31] * 3),
         (['=""007""', "'1.5"], [7, 1.5]),
-        (["12.5%", "-3 %"], [12.5, -3]),
+        (["12.5%", "-3 %"], [0.125, -0.03]),
         (["12 kg", "3.5kg"], [12, 3.5]),
         (["−2.5", "3-", "+4", ".5", "6."], [-2.5, -3, 4, 0.5, 6]),
         (["1,5E-3", "2,5", "1D2"], [0.0015, 2.5, 100]),
@@ -367,7 +367,7 @@ def test_column_types_of_data_frames(tmp_path):
             "text": pa.array(["2.5", None], pa.large_string()),
         }
     )
-    first = [1, 1, 1.25, JAN_31, JAN_31 + 0.25, 60, "7", 2.5]
+    first = [1, 1, 1.25, JAN_31, JAN_31 + 0.25, 1 / 60, "7", 2.5]
     expected = {name: [value, None] for name, value in zip(arrow.column_names, first, strict=True)}
     pq.write_table(arrow, tmp_path / "a.parquet")
     frames = [arrow.to_pandas(), arrow.to_pandas().convert_dtypes(), pl.from_arrow(arrow).lazy()]

@@ -20,7 +20,6 @@ from fitgauge.data.predictions.prediction_table import (
     without_echoes,
 )
 from fitgauge.data.predictions.side import Side
-from fitgauge.data.schema import from_head
 from fitgauge.data.weights import weight_column
 from fitgauge.errors import FitgaugeError, listed, option, quoted
 from fitgauge.metrics import Scores, rounding_mse
@@ -32,6 +31,8 @@ from fitgauge.runtime.outputs import local_paths
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import open_source
+from fitgauge.tables.settling import with_settled_columns
+from fitgauge.tables.source import Source
 from fitgauge.validation.scoring import Tested
 from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.kinds import diagnose_scores
@@ -99,14 +100,19 @@ def check(
         source = open_source(data, reading, (actual, predicted, split), cleanup)
         roles = find_roles(source.head, actual=actual, predicted=predicted, split=split)
         taken = [*roles, *filter(None, [weight_column(weights, source.head)])]
-        others, notes = from_head(source, lambda head: choose_features(head, taken, features, drop))
         sides_of = partial(
             read_sides, roles[2], train=as_names(train_label), test=as_names(test_label)
         )
-        sides, more_notes = read_predictions(
-            source, roles, others, features is not None, weights, sides_of
-        )
-    report = _report(sides, roles[2], [*more_notes, *notes], features is not None)
+
+        def read(source: Source) -> tuple[dict[int, Side], list[Note]]:
+            others, notes = choose_features(source.head, taken, features, drop)
+            sides, more_notes = read_predictions(
+                source, roles, others, features is not None, weights, sides_of
+            )
+            return sides, [*more_notes, *notes]
+
+        sides, notes = with_settled_columns(source, read)
+    report = _report(sides, roles[2], notes, features is not None)
     return replace(report, command=command, sources=local_paths(data))
 
 

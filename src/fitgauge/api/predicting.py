@@ -18,7 +18,7 @@ from fitgauge.runtime.outputs import replacing
 from fitgauge.runtime.progress import Progress
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
-from fitgauge.tables.reader import read_pieces
+from fitgauge.tables.reader import read_columns
 from fitgauge.tables.table import Table
 from fitgauge.tables.writers import TableWriter, writer_for
 
@@ -58,8 +58,8 @@ def predict(
     """
     model = model if isinstance(model, Model) else load(model)
     first, *rest = (
-        _predict(model, table, model.columns_from(table), interval)[0].to_dict()
-        for table in model.read(data, **reading)
+        _predict(model, table, columns, interval)[0].to_dict()
+        for table, columns in model.read(data, **reading)
     )
     return Predictions(
         **{k: np.concatenate([v, *(more[k] for more in rest)]) for k, v in first.items()}
@@ -90,7 +90,7 @@ def predict_file(
     is_open = hasattr(output, "write")
     writer = writer_for("" if is_open else str(output))
     with nullcontext(output) if is_open else replacing(output, inputs) as stream:
-        pieces = read_pieces(data, options, model.features)
+        pieces = read_columns(data, options, model.features, model.columns_from)
         with closing(writer(stream)) as opened:
             return _copy(model, pieces, opened, interval, prefix)
 
@@ -108,12 +108,15 @@ def _predict(
 
 
 def _copy(
-    model: Model, pieces: Iterator[Table], writer: TableWriter, interval: float | None, prefix: str
+    model: Model,
+    pieces: Iterator[tuple[Table, list[Column]]],
+    writer: TableWriter,
+    interval: float | None,
+    prefix: str,
 ) -> list[Note]:
     cautions = _Cautions()
     with Progress("Predicting", None, "rows") as progress:
-        for table in pieces:
-            columns = model.columns_from(table)
+        for table, columns in pieces:
             found, beyond = _predict(model, table, columns, interval)
             added = {prefix + name: values for name, values in found.to_dict().items()}
             if clashes := [own for name in added for own in table.matching(name)]:

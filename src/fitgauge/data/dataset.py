@@ -137,17 +137,25 @@ def choose_columns(table: Table, roles: Roles, is_head: bool = False) -> Dataset
         weights=weights,
         clocks=() if order else find_clocks(table, columns, target.name),
         offered=tuple(offered),
-        notes=(*table.notes, *target.notes),
+        notes=tuple(table.notes),
     )
-    reasons = {}
-    for name in [] if roles.features is not None else columns.keys() - set(categorical):
-        if is_id(columns[name], table.unnamed_first and name == table.names[0]):
-            reasons[name] = "id_column"
-        elif is_free_text(columns[name]):
-            reasons[name] = "free_text"
-    if not (group or order):
-        used = {*(columns.keys() - reasons.keys()), target.name, weights.name if weights else ""}
-        dataset = replace(dataset, identifiers=find_identifiers(table, columns, used, is_head))
+    dataset = without_ids(dataset, table, roles)
+    if group or order:
+        return dataset
+    used = {column.name for column in (*dataset.features, target, weights) if column}
+    return replace(dataset, identifiers=find_identifiers(table, columns, used, is_head))
+
+
+def without_ids(dataset: Dataset, table: Table, roles: Roles) -> Dataset:
+    """Set aside ids and free text, unless the user named them."""
+    reasons, categorical = {}, table.find_all(roles.categorical)
+    for column in dataset.features if roles.features is None else ():
+        if column.name in categorical:
+            continue
+        if is_id(column, table.unnamed_first and column.name == table.names[0]):
+            reasons[column.name] = "id_column"
+        elif is_free_text(column):
+            reasons[column.name] = "free_text"
     return _set_aside(dataset, reasons)
 
 
@@ -164,7 +172,7 @@ def without_idle_columns(
         elif profile.is_constant and not informative:
             reasons[profile.name] = "constant_column"
     dataset = _set_aside(dataset, reasons)
-    notes = [note for column in dataset.features for note in column.notes]
+    notes = [note for column in (dataset.target, *dataset.features) for note in column.notes]
     if spelled_na := [column.name for column in dataset.features if "NA" in column.labels]:
         message = (
             f"'NA' is read as a category in {listed(spelled_na, 3)}. If it marks a gap, say so "

@@ -4,6 +4,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from fitgauge.arrays import check_target_varies, evenly_spread
@@ -14,9 +15,10 @@ from fitgauge.data.dataset import (
     choose_columns,
     join_datasets,
     without_idle_columns,
+    without_ids,
 )
 from fitgauge.data.profile import Profile, merge_profiles, profile_columns
-from fitgauge.data.schema import Schema, from_head
+from fitgauge.data.schema import Schema
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData, for_testing
 from fitgauge.data.splits.copies import Repeats
@@ -26,8 +28,8 @@ from fitgauge.data.usable import Usable, usable_rows
 from fitgauge.data.weights import Weighting, WeightSource, weight_column, weight_source
 from fitgauge.errors import quoted
 from fitgauge.runtime.workers import Workers
-from fitgauge.tables.column import Column
 from fitgauge.tables.reader import read_column
+from fitgauge.tables.settling import with_settled_columns
 from fitgauge.tables.source import Source, sample_rows
 from fitgauge.tables.table import Table
 
@@ -48,7 +50,12 @@ def load_training(
     source: Source, roles: Roles, weights: Any, settings: Settings, workers: Workers
 ) -> tuple[SplitData, Weighting | None]:
     roles = replace(roles, weights=weight_column(weights, source.head))
+    return with_settled_columns(source, partial(_training, roles, weights, settings, workers))
 
+
+def _training(
+    roles: Roles, weights: Any, settings: Settings, workers: Workers, source: Source
+) -> tuple[SplitData, Weighting | None]:
     def build(table: Table, target: Any) -> Dataset:
         return choose_columns(table, replace(roles, target=target), bool(source.pieces))
 
@@ -61,6 +68,8 @@ def load_training(
     if chunks is not None:
         compared = compared_features(dataset, settings)
         dataset, scan = _scanned(chunks, dataset, compared, len(source.head.names))
+        # The first rows of a column may have been empty, or all alike.
+        dataset = without_ids(dataset, source.head, roles)
         if len(dataset) < chunks.rows:
             return _long(chunks, dataset, scan, compared, settings), weighting
     dataset = ready_to_split(dataset, settings)
@@ -82,6 +91,17 @@ def load_test(
     workers: Workers,
 ) -> SplitData:
     """A table of test rows only. `build` types its first rows as the model needs them."""
+    return with_settled_columns(source, partial(_test, build, target, weights, settings, workers))
+
+
+def _test(
+    build: Callable[[Table, Any], Dataset],
+    target: Any,
+    weights: WeightSource | None,
+    settings: Settings,
+    workers: Workers,
+    source: Source,
+) -> SplitData:
     dataset, chunks = _open(source, build, target, workers)
     if weights:
         dataset, chunks = weights.apply(dataset), chunks and chunks.then(weights.apply)
@@ -102,7 +122,7 @@ def _open(
         return build(source.head, target), None
     values = None if isinstance(target, str) else read_column(target, source.head.options)
     own = target if values is None else replace(values, values=values.values[: len(source.head)])
-    head = from_head(source, lambda table: build(table, own))
+    head = build(source.head, own)
     schema = Schema.of(head, has_target=values is None)
     chunks = open_chunks(source, schema.read, list(map(source.head.find, schema.names)), workers)
     head = replace(head, notes=(*head.notes, *chunks.notes))
@@ -122,27 +142,20 @@ def _scanned(
 
     scan = chunks.reduce(of_chunk, _Scan.merge, "Sampling")
     sample = join_datasets(scan.samples)
-    # A column that is empty in the sample may still have values of some kind elsewhere.
-    features = tuple(map(_as_kind, sample.features, scan.profiles))
-    return replace(sample, features=features, offered=head.offered, notes=head.notes), scan
-
-
-def _as_kind(column: Column, profile: Profile) -> Column:
-    return column if column.kind == profile.kind else replace(column, kind=profile.kind)
+    return replace(sample, offered=head.offered, notes=head.notes), scan
 
 
 def _long(
     chunks: Chunks, sample: Dataset, scan: _Scan, compared: Sequence[str], settings: Settings
 ) -> SplitData:
-    count = len(sample.features)
+    count = len(scan.samples[0].features)
     sample = without_idle_columns(sample, scan.profiles[:count], settings)
     used = {column.name for column in sample.features}
     profiles = [profile for profile in scan.profiles[:count] if profile.name in used]
 
     def narrowed(chunk: Dataset) -> Dataset:
         kept = (column for column in chunk.features if column.name in used)
-        features = tuple(map(_as_kind, kept, profiles))
-        return replace(chunk, features=features, clocks=(), identifiers=())
+        return replace(chunk, features=tuple(kept), clocks=(), identifiers=())
 
     everything = [*profiles, *scan.profiles[count:]]
     chunks, sample, rows = _usable(chunks.then(narrowed), sample, everything, settings, "row")

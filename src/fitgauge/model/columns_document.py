@@ -1,10 +1,12 @@
 """The model file's columns and inputs, as plain JSON values and back."""
 
 import math
+from dataclasses import replace
 
 from fitgauge.data.encoding import Encoding, Input
 from fitgauge.predictor.fields import MOST_DAYS, Document, Field
-from fitgauge.tables.column import Kind, Style
+from fitgauge.tables.style import KINDS, Kind, Style
+from fitgauge.tables.times import CLOCKS
 
 _KINDS: tuple[Kind, ...] = ("number", "date", "category")
 
@@ -17,7 +19,7 @@ def write_encoding(encoding: Encoding) -> Document:
 
 
 def _write_column(name: str, kind: Kind, style: Style) -> Document:
-    return {
+    column: Document = {
         "name": name,
         "kind": kind,
         "unit": style.unit,
@@ -25,6 +27,36 @@ def _write_column(name: str, kind: Kind, style: Style) -> Document:
         "date_order": style.date_order,
         "not_gaps": sorted(style.gap_like),
     }
+    if style.is_legacy:
+        return column
+    return column | {
+        "form": style.form,
+        "heading": style.heading,
+        "currency": style.currency,
+        "clock": style.clock,
+        "traits": sorted(style.traits),
+        "spellings": sorted(style.spellings),
+    }
+
+
+def _read_style(column: Field) -> Style:
+    style = Style(
+        unit=column["unit"].text(),
+        decimal=column["decimal"].one_of((None, ".", ",")),
+        date_order=column["date_order"].text_or_none(),
+        gap_like=frozenset(column["not_gaps"].texts()),
+    )
+    if "form" not in column.value:
+        return replace(style, is_legacy=True)
+    return replace(
+        style,
+        form=column["form"].one_of(("", *KINDS)),
+        heading=column["heading"].text_or_none(),
+        currency=column["currency"].text(),
+        clock=column["clock"].one_of((None, *CLOCKS)),
+        traits=frozenset(column["traits"].texts()),
+        spellings=frozenset(column["spellings"].texts()),
+    )
 
 
 def read_encoding(document: Field) -> Encoding:
@@ -34,12 +66,7 @@ def read_encoding(document: Field) -> Encoding:
         name = column["name"].text()
         column["name"].require(name not in kinds, "a name of its own")
         kinds[name] = column["kind"].one_of(_KINDS)
-        styles[name] = Style(
-            unit=column["unit"].text(),
-            decimal=column["decimal"].one_of((None, ".", ",")),
-            date_order=column["date_order"].text_or_none(),
-            gap_like=frozenset(column["not_gaps"].texts()),
-        )
+        styles[name] = _read_style(column)
     document["columns"].require(kinds, "a list of one or more")
     inputs = tuple(_read_input(field, kinds) for field in document["inputs"].entries())
     shifts = [item.is_shift for item in inputs]

@@ -16,13 +16,14 @@ from fitgauge.model.file import read_file, write_file
 from fitgauge.model.state import ModelState
 from fitgauge.predictor.notation import Statement
 from fitgauge.runtime.threads import Result, map_in_order, numerics
-from fitgauge.tables.column import Column
+from fitgauge.tables.column import Column, Style
 from fitgauge.tables.frames import plain_numbers
 from fitgauge.tables.options import ReadOptions, as_names
-from fitgauge.tables.reader import read_pieces
+from fitgauge.tables.reader import read_columns
 from fitgauge.tables.table import Table
 
-_READING = ("missing", "decimal", "date_format", "separator", "sheet", "encoding")
+_READING: tuple[str, ...] = ("missing", "decimal", "date_format", "separator", "sheet", "encoding")
+_READING += ("names", "clock", "first_year")
 _CHUNK_CELLS = 1 << 18
 _CHUNK_TERMS = 1 << 22
 _THREADED_CELLS = 1 << 22
@@ -68,7 +69,7 @@ class Model(ModelState):
         """
         if not reading and (quick := self.predict_numbers(data)) is not None:
             return quick
-        pieces = map(self.columns_from, self.read(data, **reading))
+        pieces = (columns for _, columns in self.read(data, **reading))
         return np.concatenate(list(map(self.predict_rows, pieces)))
 
     @numerics
@@ -77,8 +78,8 @@ class Model(ModelState):
     ) -> tuple[Floats, Floats]:
         """`(lower, upper)`, between which this share of new rows' targets should fall."""
         pieces = [
-            self.interval_rows(self.columns_from(table), level, self.weights_from(table))
-            for table in self.read(data, **reading)
+            self.interval_rows(columns, level, self.weights_from(table))
+            for table, columns in self.read(data, **reading)
         ]
         _, lower, upper = np.hstack(pieces)
         return lower, upper
@@ -93,9 +94,9 @@ class Model(ModelState):
 
         return export(self, format)
 
-    def read(self, data: Any, **reading: Any) -> Iterator[Table]:
-        """A bounded number of rows at a time."""
-        return read_pieces(data, self.read_options(**reading), self.features)
+    def read(self, data: Any, **reading: Any) -> Iterator[tuple[Table, list[Column]]]:
+        """A bounded number of rows at a time, with the model's features in them."""
+        return read_columns(data, self.read_options(**reading), self.features, self.columns_from)
 
     def read_options(self, **reading: Any) -> ReadOptions:
         """The training table's markers and date format, unless these say otherwise."""
@@ -125,8 +126,14 @@ class Model(ModelState):
         if len(own) < len(self.features):
             raise FitgaugeError(f"The data needs a column for each of {listed(self.features)}.")
         kinds = {name: self.encoding.kinds[feature] for name, feature in own.items()}
-        styles = {name: self.encoding.styles[feature] for name, feature in own.items()}
+        styles = {name: self._usual_styles[feature] for name, feature in own.items()}
         return list(table.columns(kinds, styles).values())
+
+    @cached_property
+    def _usual_styles(self) -> dict[str, Style]:
+        """With the training ranges, which tell a century and a percentage's scale."""
+        spans = {i.column: (i.low, i.high) for i in self.encoding.inputs if not i.is_indicator}
+        return {n: replace(style, span=spans.get(n)) for n, style in self.encoding.styles.items()}
 
     def predict_rows(self, columns: Sequence[Column], rows: Integers | None = None) -> Floats:
         encode = self.encoding.encoder(columns)
@@ -189,6 +196,8 @@ class Model(ModelState):
     def _takes_numbers(self) -> bool:
         """Whether the inputs are the columns themselves."""
         inputs = [(item.column, item.kind) for item in self.encoding.inputs]
+        if any(style.unit == "%" for style in self.encoding.styles.values()):
+            return False
         return inputs == [(name, "number") for name in self.features] and not self.reading.missing
 
     def _predict(self, x: Floats, out: Floats) -> None:

@@ -37,7 +37,7 @@ def type_cells(
         column = _finished_numbers(column, kind, options)
     if column.kind != "category" and not column.style.form and not _is_empty(column.values):
         column = _styled(column, column.kind)
-    if column.kind == "date" and (column.values % 1 > 0).any():
+    if column.kind == "date" and (column.values > np.floor(column.values)).any():
         column = _styled(column, column.style.form, "time")
     if kind not in (None, column.kind):
         if not _is_empty(column.values):

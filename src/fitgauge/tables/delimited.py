@@ -97,7 +97,7 @@ class Layout:
         return find_summaries(first().columns, last().columns, columns, self.options)
 
     def table_end(self, text: bytes | memoryview, size: int, line: int) -> tuple[int, Note] | None:
-        """The blank line before a second table, if within `size` bytes. `line` is the text's first."""
+        """Where a second table follows, within `size` bytes. The text starts at `line`."""
         if not self.header:
             return None
         codes = np.frombuffer(text, np.uint8)
@@ -109,7 +109,7 @@ class Layout:
         for back in (2, 3):
             ends = np.maximum(starts[numbers + 1] - back, starts[numbers])
             numbers = numbers[is_mark[codes[ends]]]
-        blank = re.compile(b"(?:[%b]|\"\")*" % re.escape(self.marks))
+        blank = re.compile(b'(?:[%b]|"")*' % re.escape(self.marks))
         found = (n for n in numbers.tolist() if blank.fullmatch(text, starts[n], starts[n + 1]))
         for number in islice(found, _MOST_BLANK_LINES):
             start = int(starts[number])
@@ -175,7 +175,12 @@ def find_layout(data: memoryview, options: ReadOptions, wanted: frozenset[str]) 
     below = sample.rows[header.first_data :]
     for index, row in enumerate(below):
         # A second table must have no say in the first one's layout.
-        if own and index and is_blank(row) and starts_table(below[index:], own, width, header.typed):
+        if (
+            own
+            and index
+            and is_blank(row)
+            and starts_table(below[index:], own, width, header.typed)
+        ):
             size = len("".join(lines[: starts[header.first_data + index]]).encode())
             return find_layout(data[:size], options, wanted)
     data_rows = [row for row in below if not is_blank(row)]

@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 
 from fitgauge.tables.comments import SURE_MARK, is_comment
-from fitgauge.tables.values import is_value
 from fitgauge.tables.header import Row, is_blank, names_found
 from fitgauge.tables.limits import MAX_LINE_BYTES, check_columns
+from fitgauge.tables.values import is_value
 
 # A separator that text never holds, for a file of one column.
 _NONE = "\x1f"

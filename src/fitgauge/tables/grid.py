@@ -41,7 +41,7 @@ class Grid:
             message = f"The header comes again at {place}. The rows below are read as more data."
             notes.append(Note("skipped_rows", message))
         # Copied through, the rows after an empty one no longer line up with the input's.
-        inner = np.count_nonzero(blank + np.arange(len(blank), 0, -1) < len(columns[0]))
+        inner = int((blank + np.arange(len(blank), 0, -1) < len(columns[0])).sum())
         if options.verbatim and inner:
             notes.append(Note("skipped_rows", f"Left out {counted(inner, 'row')} with no cells."))
         return self._without(np.concatenate([comments, blank, repeats]), notes)

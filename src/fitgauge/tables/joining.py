@@ -20,7 +20,7 @@ def join_columns(parts: Sequence[Column]) -> Column:
     if len(parts) == 1:
         return parts[0]
     filled = [part for part in parts if not np.isnan(part.values).all()] or parts
-    first = replace(filled[0], style=reduce(Style.merge, (part.style for part in filled)))
+    first = replace(filled[0], style=reduce(Style.merge, (part.style for part in parts)))
     if other := next((part.kind for part in filled if part.kind != first.kind), None):
         raise FitgaugeError(
             f"Column {quoted(first.name)} holds a {first.kind} in some rows and a {other} in "

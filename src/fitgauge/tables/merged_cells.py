@@ -26,7 +26,9 @@ def fill_down(rows: dict[int, list[object]], ranges: Iterable[Range], first_colu
 def ods_ranges(data: bytes, sheet: str) -> Iterator[Range]:
     """The workbook reader gives none for ods."""
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
-    content = archive.read("content.xml") if archive and "content.xml" in archive.namelist() else b""
+    content = (
+        archive.read("content.xml") if archive and "content.xml" in archive.namelist() else b""
+    )
     if not re.search(rb'rows-spanned="(?!1")', content):
         return
     row = column = 0

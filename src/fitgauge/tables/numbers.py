@@ -19,7 +19,9 @@ from fitgauge.tables.style import Style
 # mark that the rest of the table suggests, and whether that is only a guess.
 GuessMark: TypeAlias = Callable[[str, bool], tuple[str | None, bool]]
 
-_CURRENCY = r"(?:[a-z]{0,2}[$¢-¥֏৳฿៛₠-₿]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zł)"
+_CURRENCY = (
+    r"(?:[a-z]{0,2}[$¢-¥֏৳฿៛₠-₿]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zł)"
+)
 _UNIT = r"(?:[a-z$%]|[^\x00-\x7f²³¹¼-¾⁰-₉⅐-⅟−–—’…†‡])[^\d\s()\-,;|]{0,7}?"
 _FLAG = r"[*#†‡]{1,3}|\([a-z]{1,3}\)|\[(?:[a-z]{1,3}|\d\d?)\]"
 _NUMBER = (

@@ -147,10 +147,19 @@ class Table:
         )
         return dict(zip(wanted, typed, strict=True))
 
-    def column(self, name: str, wanted: Kind | None = None, usual: Style | None = None) -> Column:
+    def column(
+        self,
+        name: str,
+        wanted: Kind | None = None,
+        usual: Style | None = None,
+        expected: Style | None = None,
+    ) -> Column:
         """Raises `UnsettledError` if these rows are not all, and the others must have their say."""
         request, cells = Request(name, wanted, usual), self._by_name[name]
-        settled, expected = (self.settled or {}).get(request), self.expected.get(request)
+        settled, expected = (
+            (self.settled or {}).get(request),
+            expected or self.expected.get(request),
+        )
         is_open = self.settled is not None and settled is None
         known = (expected.merge(settled) if expected else settled) if settled else expected
         options = replace(self.options, usual=usual or Style(), known=known or Style())

@@ -220,14 +220,18 @@ class TextColumn:
         if not self.options.date_format or np.isnan(self._formatted_days[self._filled]).all():
             return False
         # A sheet's real dates arrive as ISO text, among the typed ones.
-        return self._prevails(~np.isnan(self._formatted_days) | matches(self.distinct.texts, dates.ISO))
+        return self._prevails(
+            ~np.isnan(self._formatted_days) | matches(self.distinct.texts, dates.ISO)
+        )
 
     @cached_property
     def _dates(self) -> dates.Dates:
         options, texts = self.options, self.distinct.texts
         known = replace(options.known, first_year=options.first_year or options.known.first_year)
         if self._has_format:
-            return dates.formatted_dates(texts, self._formatted_days, str(options.date_format), known)
+            return dates.formatted_dates(
+                texts, self._formatted_days, str(options.date_format), known
+            )
         return dates.find_dates(texts, known, options.usual.date_order)
 
     def _share(self, found: Flags) -> float:

@@ -69,7 +69,7 @@ def find_summaries(
     for columns in pieces:
         sums.add(columns, starts[-1])
         for column, cell in repeats:
-            repeats[column, cell] += np.count_nonzero(flags(pc.equal(columns[column], cell)))
+            repeats[column, cell] += int(flags(pc.equal(columns[column], cell)).sum())
         starts.append(starts[-1] + len(columns[0]))
         if not sums.labelled and min(repeats.values(), default=2) > 1:
             return []
@@ -121,7 +121,9 @@ def _closing_rows(
             remarks.append(row)  # In a column of text it could be a row full of gaps.
         else:
             break
-    return dict.fromkeys(summaries if has_total else [], _TOTAL_ROW) | dict.fromkeys(remarks, _REMARK)
+    return dict.fromkeys(summaries if has_total else [], _TOTAL_ROW) | dict.fromkeys(
+        remarks, _REMARK
+    )
 
 
 def _holds_values(column: Texts) -> bool:

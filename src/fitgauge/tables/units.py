@@ -40,7 +40,9 @@ def check_unit(column: Column, usual: Style) -> None:
     if wrong.any():
         found = f"is in {quoted(own)}" if own else "has a bare number that is no fraction"
         model = quoted(trained) if trained else "bare numbers"
-        raise CellError(int(wrong.argmax()), f"{found}, but the model was trained on {model}. {fix}")
+        raise CellError(
+            int(wrong.argmax()), f"{found}, but the model was trained on {model}. {fix}"
+        )
 
 
 def _unit(style: Style) -> str:

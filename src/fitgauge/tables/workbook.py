@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from datetime import date, time, timedelta
 
 import pyarrow.compute as pc
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, MergedCellsNotSupported
 
 from fitgauge.errors import FitgaugeError, listed, option, quoted
 from fitgauge.notes import Note
@@ -18,11 +18,11 @@ from fitgauge.tables.grid import Grid, given_names, header_notes, named_table, t
 from fitgauge.tables.header import SAMPLE_ROWS, Header, Row, find_header, is_blank
 from fitgauge.tables.limits import check_cells, check_columns
 from fitgauge.tables.merged_cells import fill_down, ods_ranges
+from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.stacked import LOOKAHEAD_ROWS, stacked_note, starts_table
+from fitgauge.tables.table import Table
 from fitgauge.tables.times import duration_text
 from fitgauge.tables.totals import find_summaries
-from fitgauge.tables.options import ReadOptions
-from fitgauge.tables.table import Table
 from fitgauge.tables.workbook_size import check_workbook_size
 
 
@@ -46,7 +46,9 @@ class _Sheet:
         header, numbers = self.header, self.numbers
         for row in range(header.first_data + 1, len(numbers)):
             if header.row is not None and numbers[row] > numbers[row - 1] + 1:
-                below = ([*map(_as_name, cells)] for cells in self.cells[row : row + LOOKAHEAD_ROWS])
+                below = (
+                    [*map(_as_name, cells)] for cells in self.cells[row : row + LOOKAHEAD_ROWS]
+                )
                 if starts_table(below, self.head[header.row], len(self.head[0]), header.typed):
                     return row
         return None
@@ -125,13 +127,17 @@ def _named(names: list[str], sheet: str | int) -> str:
 
 def _load(data: bytes, book: CalamineWorkbook, name: str, wanted: frozenset[str]) -> _Sheet | None:
     with _damage_explained():
-        sheet = book.get_sheet_by_name(name)
+        try:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges or []
+        except MergedCellsNotSupported:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            merged = list(ods_ranges(data, name))
         if sheet.start is None:
             return None
         check_columns(sheet.width)
         check_cells(sheet.height, sheet.width)
         all_rows = sheet.to_python()
-        merged = sheet.merged_cell_ranges or list(ods_ranges(data, name))
     numbered = {
         number: list[object](row)
         for number, row in enumerate(all_rows, start=sheet.start[0] + 1)

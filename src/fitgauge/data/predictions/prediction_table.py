@@ -1,7 +1,6 @@
 """Reading a table of predictions: its columns' roles, and a summary of each side."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from fitgauge.notes import Note
 from fitgauge.runtime.progress import Progress
 from fitgauge.tables.categories import category_key
 from fitgauge.tables.column import Column
+from fitgauge.tables.joining import join_columns
 from fitgauge.tables.options import as_names
 from fitgauge.tables.source import Source
 from fitgauge.tables.table import Table
@@ -45,6 +45,7 @@ def find_roles(table: Table, **names: str) -> list[str]:
 def choose_features(
     table: Table, roles: list[str], features: Any, drop: Any
 ) -> tuple[list[Column], list[Note]]:
+    """Any that prove to be empty or constant go once all the rows are read."""
     passed_over = {*roles, *table.find_all(as_names(drop))}
     if features is not None:
         named = [name for name in table.find_all(as_names(features)) if name not in passed_over]
@@ -58,21 +59,25 @@ def choose_features(
         except FitgaugeError as error:  # Nobody asked for this column, so it is no reason to stop.
             notes.append(Note("unused_columns", f"Set aside {quoted(name)}. {error}"))
             continue
-        values, unnamed_first = column.present(), table.unnamed_first and name == table.names[0]
-        if (
-            not len(values)
-            or is_constant(values)
-            or is_id(column, unnamed_first)
-            or is_free_text(column)
-        ):
+        if is_id(column, table.unnamed_first and name == table.names[0]) or is_free_text(column):
             unusable.append(name)
         else:
             columns.append(column)
-    message = (
-        f"Set aside {listed(unusable)}: ids, free text or constants. To use a column "
-        f"anyway, list it in {option('features')}."
-    )
-    return columns, notes + [Note("unused_columns", message)] * bool(unusable)
+    return columns, notes + _unusable_notes(unusable, "ids or free text")
+
+
+def _unusable_notes(names: list[str], what: str) -> list[Note]:
+    message = f"Set aside {listed(names)}: {what}. To use a column anyway, list it in "
+    return [Note("unused_columns", f"{message}{option('features')}.")] * bool(names)
+
+
+def _without_constants(sides: dict[int, Side]) -> tuple[dict[int, Side], list[Note]]:
+    samples = (side.sample.features[1:] for side in sides.values())
+    columns = [join_columns(parts) for parts in zip(*samples, strict=True)]
+    idle = [c.name for c in columns if not len(c.present()) or is_constant(c.present())]
+    idle += [c.name for c in columns if is_free_text(c)]
+    narrowed = {key: side.without(idle) for key, side in sides.items()}
+    return narrowed, _unusable_notes(idle, "constants or free text")
 
 
 def read_predictions(
@@ -84,10 +89,13 @@ def read_predictions(
     sides_of: Callable[[list[str]], list[int]],
 ) -> tuple[dict[int, Side], list[Note]]:
     """One pass. Only once every label has been seen is it clear which side each stands for."""
-    scored = [Field(name, "number", source.head.column(name, "number").style) for name in roles[:2]]
-    fields = list(map(Field.of, features))
+    scored = [Field.of(source.head.column(name, "number")) for name in roles[:2]]
+    fields, split = (
+        list(map(Field.of, features)),
+        Field.of(source.head.column(roles[2], "category")),
+    )
     column = weight_column(weights, source.head)
-    weighed = column and Field(column, "number", source.head.column(column, "number").style)
+    weighed = column and Field.of(source.head.column(column, "number"))
 
     def typed(table: Table, start: int) -> Dataset:
         actual, predicted = (field.read(table) for field in scored)
@@ -105,7 +113,7 @@ def read_predictions(
     with Progress("Reading", sum(source.sizes) or None, "rows") as progress:
         for table in source.tables():
             chunk = _weighted(typed(table, start), given)
-            marks = table.column(roles[2], "category")
+            marks = split.read(table)
             if len(marks.labels) + len(by_label) > _MANY_LABELS:
                 sides_of(list(marks.labels))
             known = ~np.isnan(chunk.target.values)
@@ -139,7 +147,8 @@ def read_predictions(
             f"The model gave no prediction for {counted(unpredicted, 'row')}. The scores leave"
         )
         notes[Note("missing_predictions", f"{message} them out, and may flatter it.")] = None
-    return by_side, list(notes)
+    by_side, idle = (by_side, []) if insisted else _without_constants(by_side)
+    return by_side, [*notes, *idle]
 
 
 def _weighted(chunk: Dataset, given: WeightSource | None) -> Dataset:
@@ -168,12 +177,7 @@ def without_echoes(train: Side, test: Side) -> tuple[Side, Side, list[Note]]:
         )
         return any(abs(correlation(*pair)) > 0.9995 for pair in pairs)
 
-    aside = [1 + i for i, values in enumerate(features) if len(actual) >= 10 and echoes(values)]
-    names = listed([train.sample.features[i].name for i in aside])
-
-    def narrowed(side: Side) -> Side:
-        kept = tuple(c for i, c in enumerate(side.sample.features) if i not in aside)
-        return replace(side, sample=replace(side.sample, features=kept))
-
-    note = Note("error_columns", f"Set aside {names}: worked out from the actual values.")
-    return narrowed(train), narrowed(test), [note] * bool(aside)
+    pairs = zip(train.sample.features[1:], features, strict=True)
+    aside = [column.name for column, values in pairs if len(actual) >= 10 and echoes(values)]
+    note = Note("error_columns", f"Set aside {listed(aside)}: worked out from the actual values.")
+    return train.without(aside), test.without(aside), [note] * bool(aside)

@@ -1,6 +1,6 @@
 """One side's predictions, reduced to exact scores and a bounded sample. Those of chunks merge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,10 @@ class Side:
         both = join_datasets([self.sample, other.sample])
         sample = _bounded(both.take(np.argsort(both.row_numbers)))
         return Side(self.actual.merge(other.actual), self.errors.merge(other.errors), sample)
+
+    def without(self, names: list[str]) -> "Side":
+        kept = tuple(column for column in self.sample.features if column.name not in names)
+        return replace(self, sample=replace(self.sample, features=kept))
 
     @property
     def rows(self) -> int:
