@@ -92,7 +92,12 @@ def as_version_1(model):
 
 @pytest.mark.parametrize(
     ("new", "value"),
-    [(["12%"], 12), ([dt.timedelta(minutes=1)], 60), (["$2.5M"], 2.5), (["30:30", "1:00:00"], 30.5)],
+    [
+        (["12%"], 12),
+        ([dt.timedelta(minutes=1)], 60),
+        (["$2.5M"], 2.5),
+        (["30:30", "1:00:00"], 30.5),
+    ],
 )
 def test_a_version_1_model_reads_as_it_did(new, value, tmp_path):
     as_version_1(line({"x": [1, 2, 4], "y": [1, 2, 4]})).save(tmp_path / "model.json")

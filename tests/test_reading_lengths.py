@@ -79,7 +79,9 @@ def fitted(path):
 def checked(path):
     report = fg.check(path, actual="y")
     columns = report.train_sample.features
-    return report.train.rows, {c.name: (c.kind, np.nansum(c.values) * (not c.labels)) for c in columns}
+    return report.train.rows, {
+        c.name: (c.kind, np.nansum(c.values) * (not c.labels)) for c in columns
+    }
 
 
 def short_and_long(action, monkeypatch):
@@ -101,7 +103,9 @@ def test_check_and_frames_do_too(case, rng, write, monkeypatch):
     path = write(as_text(rng, late(rng, *COLUMNS[case])))
     frame = pd.read_csv(path, sep=";", keep_default_na=False)
     frame.to_parquet(parquet := path.with_suffix(".parquet"), row_group_size=1500)
-    short, long = short_and_long(lambda: (checked(path), fitted(frame), fitted(parquet)), monkeypatch)
+    short, long = short_and_long(
+        lambda: (checked(path), fitted(frame), fitted(parquet)), monkeypatch
+    )
     assert long == short
     assert "day" in short[0][1]
     assert short[1][1] == fitted(path)[1]
@@ -112,7 +116,9 @@ def test_any_sorted_column_reads_alike(seed, write, monkeypatch):
     rng = np.random.default_rng(seed)
     pools = list(COLUMNS.values())[:-2]
     first, later = pools[rng.integers(len(pools))]
-    cells = rng.choice([*first, *later, ""], ROWS, p=rng.dirichlet([0.5] * len([*first, *later, ""])))
+    cells = rng.choice(
+        [*first, *later, ""], ROWS, p=rng.dirichlet([0.5] * len([*first, *later, ""]))
+    )
     path = write(as_text(rng, np.sort(cells)[:: rng.choice([1, -1])]))
     short, long = short_and_long(lambda: fitted(path), monkeypatch)
     assert long == short
@@ -135,7 +141,9 @@ def test_two_digit_years_in_order(rng, write, monkeypatch):
         (["0:10:00", "1:00:00", "2:00:00"], ["18:00"], ["58:00", "1:10:00"], "0:18:00"),
     ],
 )
-def test_predict_has_one_reading_for_the_file(trained, first, later, meant, rng, write, monkeypatch):
+def test_predict_has_one_reading_for_the_file(
+    trained, first, later, meant, rng, write, monkeypatch
+):
     model = fg.fit({"day": trained, "y": [1, 2, 4]}, "y", degree=1, test_size=0).model
     path = write(as_text(rng, late(rng, first, later)))
 

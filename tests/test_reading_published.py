@@ -107,7 +107,9 @@ def test_gap_marks_and_flags():
     assert stars.train.rows == 24
     assert "read as gaps" in message(stars, "spelling")
     assert read(FAULTS / "flagged-values.txt", ["tmax"])["sun"][-4:] == [160, 147, 134, 121]
-    assert "'sun' has footnote flags" in message(line(FAULTS / "flagged-values.txt", "tmax"), "spelling")
+    assert "'sun' has footnote flags" in message(
+        line(FAULTS / "flagged-values.txt", "tmax"), "spelling"
+    )
 
 
 @pytest.mark.parametrize(

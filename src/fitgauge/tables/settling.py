@@ -38,7 +38,10 @@ def with_settled_columns(source: Source, run: Callable[[Source], Result]) -> Res
         return run(source)
     styles: Styles = {}
     while True:
-        head, read = replace(source.head, settled=styles), partial(_read, source.read, styles)
+        head, read = (
+            replace(source.head, is_part=True, settled=styles),
+            partial(_read, source.read, styles),
+        )
         try:
             return run(replace(source, head=head, read=read))
         except UnsettledError as error:
@@ -48,7 +51,7 @@ def with_settled_columns(source: Source, run: Callable[[Source], Result]) -> Res
 def _read(
     read: Callable[..., Iterator[Table]], styles: Styles, piece: Any, names: Sequence[str] | None
 ) -> Iterator[Table]:
-    return (replace(table, settled=styles) for table in read(piece, names))
+    return (replace(table, is_part=True, settled=styles) for table in read(piece, names))
 
 
 def typed_pieces(
@@ -59,7 +62,7 @@ def typed_pieces(
     expected: Styles = {}
 
     def read(table: Table) -> list[Column]:
-        columns = typed(replace(table, settled=styles, expected=expected))
+        columns = typed(replace(table, is_part=True, settled=styles, expected=expected))
         for column in columns:
             if column.style.is_guess and column.request not in styles:
                 raise UnsettledError(column.request)
@@ -75,7 +78,7 @@ def typed_pieces(
         for request, style in ((c.request, c.style) for c in columns if c.kind != "category"):
             if request and style.form:
                 expected[request] = expected.get(request, style).merge(style)
-        yield table, columns
+        yield replace(table, settled=styles) if styles else table, columns
 
 
 def _settle(source: Source, request: Request, to_the_end: bool) -> Styles:

@@ -54,8 +54,10 @@ class Table:
     nominal: frozenset[str] = frozenset()
     # The decimal mark of a text file's columns that were parsed as it was split.
     parsed_mark: str | None = None
-    # For some of a table's rows: how columns are written, by all of the rows and by the earlier.
-    settled: Mapping[Request, Style] | None = None
+    # Whether these are only some of a table's rows, which cannot settle a column by themselves.
+    is_part: bool = False
+    # How columns are written, by all of the table's rows and by the earlier ones.
+    settled: Mapping[Request, Style] = field(default_factory=dict)
     expected: Mapping[Request, Style] = field(default_factory=dict)
     # The names as a file's header has them, before they are tidied.
     headings: Sequence[str] = ()
@@ -157,10 +159,10 @@ class Table:
         """Raises `UnsettledError` if these rows are not all, and the others must have their say."""
         request, cells = Request(name, wanted, usual), self._by_name[name]
         settled, expected = (
-            (self.settled or {}).get(request),
+            self.settled.get(request),
             expected or self.expected.get(request),
         )
-        is_open = self.settled is not None and settled is None
+        is_open = self.is_part and settled is None
         known = (expected.merge(settled) if expected else settled) if settled else expected
         options = replace(self.options, usual=usual or Style(), known=known or Style())
         kind = self.declared_kind(request)
@@ -180,6 +182,7 @@ class Table:
             style = replace(style, decimal=mark, traits=traits)
         if is_open and expected:
             is_new = expected.merge(style).facts != expected.facts
+            is_new |= style.form == "words" != expected.form
             if is_new or (not kind and self._may_be_values(column)):
                 raise UnsettledError(request)
         return replace(column, style=style, request=request)
@@ -212,7 +215,7 @@ class Table:
         self, usual: Style, mark: str, like_thousands: bool
     ) -> tuple[str | None, bool]:
         """For a number like 1,234: go by the other columns, the training data, or the separator."""
-        marks = self._evident_marks
+        marks = self.evident_marks
         if len(marks) == 1:
             return next(iter(marks)), False
         # Bare training numbers do not show what their writer would use a comma for.
@@ -224,8 +227,8 @@ class Table:
         return "." if is_decimal and not marks else None, True
 
     @cached_property
-    def _evident_marks(self) -> set[str]:
-        marks = {style.decimal for style in (self.settled or {}).values()}
+    def evident_marks(self) -> set[str]:
+        marks = {style.decimal for style in self.settled.values()}
         marks |= set(map(self.mark_of, self.names))
         arrow = [cells for cells in self.cells if not isinstance(cells, np.ndarray)]
         texts = (pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string()))

@@ -11,7 +11,6 @@ from fitgauge.errors import FitgaugeError, printable, quoted
 from fitgauge.runtime.parquet_files import SUFFIXES
 from fitgauge.tables.cells import Texts, strings
 from fitgauge.tables.table import Table
-from fitgauge.tables.text_column import evident_mark
 from fitgauge.tables.workbook import SheetTable
 
 _BATCH_ROWS = 1 << 15
@@ -93,8 +92,7 @@ class _CsvWriter:
         self._separator = "\t" if self._separator == "\t" else own or ","
         self._decimal = "."
         if table.separator:
-            marks = set(map(evident_mark, table.cells)) - {None}
-            self._decimal = table.options.decimal or ("," if marks == {","} else ".")
+            self._decimal = table.options.decimal or ("," if table.evident_marks == {","} else ".")
 
     def _put(self, columns: list[Texts]) -> None:
         cells = [_quoted(column, str(self._separator)) for column in columns]
