@@ -25,8 +25,7 @@ def is_comment(row: Sequence[str]) -> bool:
 
 def uncommented(cell: str) -> str:
     """NumPy and gnuplot write the header as a comment."""
-    text = cell.lstrip()
-    return text.removeprefix(SURE_MARK) or cell if text.startswith(SURE_MARK) else cell
+    return re.sub(rf"^\s*{SURE_MARK}(?=.)", "", cell)
 
 
 def comment_rows(columns: Sequence[Any]) -> Integers:

@@ -15,20 +15,6 @@ KINDS: dict[Form, Kind] = {
     "words": "category",
     "codes": "category",
 }
-TRAITS = {
-    "text": "dates, times or booleans that are text, and have no type of their own",
-    "formatted": "numbers that are more than digits, a point and a sign; dates that are not ISO",
-    "gap_marks": "marks such as *** for gaps",
-    "flag": "footnote flags after numbers",
-    "suffix": "K, M, B or T after numbers",
-    "seconds": "times with hours, minutes and seconds",
-    "duration": "durations with a type of their own, a sign or days",
-    "time": "dates with a time of day",
-    "zone": "dates with a time zone or offset",
-    "quarter": "quarters, such as 1981 Q1",
-    "short_year": "two-digit years",
-    "digits": "dates as numbers, such as 20250131",
-}
 _FACTS = ("form", "unit", "currency", "decimal", "date_order", "first_year", "clock")
 
 
@@ -45,7 +31,7 @@ class Style:
     first_year: int | None = None
     # What a time of two fields holds: h:m or m:s.
     clock: str | None = None
-    # Those of TRAITS that some cell has.
+    # Such as flag or quarter, where some cell has it. docs/model-file.md lists them.
     traits: frozenset[str] = frozenset()
     # Categories spelled like gaps, such as NA.
     gap_like: frozenset[str] = frozenset()
