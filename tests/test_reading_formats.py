@@ -106,7 +106,8 @@ def test_a_version_1_model_reads_as_it_did(new, value, tmp_path):
 
 def test_a_version_1_model_keeps_its_century():
     model = as_version_1(line({"x": ["1950-01-01", "1960-01-01", "1990-01-01"], "y": [1, 2, 5]}))
-    assert model.predict({"x": ["15 Jun 55"]}) == model.predict({"x": ["2055-06-15"]})
+    short, full = ["15 Jun 55", "15 Jun 75"], ["2055-06-15", "1975-06-15"]
+    assert model.predict({"x": short}).tolist() == model.predict({"x": full}).tolist()
 
 
 def test_the_model_file_records_how_columns_were_spelled(write, tmp_path):

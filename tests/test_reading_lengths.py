@@ -124,6 +124,13 @@ def test_any_sorted_column_reads_alike(seed, write, monkeypatch):
     assert long == short
 
 
+def test_groups_that_are_numbers_and_then_text(rng, write, monkeypatch):
+    path = write(as_text(rng, late(rng, list(map(str, range(20))), ["a", "b", "7"])))
+    small_pieces(monkeypatch)
+    report = fg.fit(path, "y", features="x", group="day", degree=1)
+    assert report.train.rows + report.test.rows == ROWS
+
+
 def test_two_digit_years_in_order(rng, write, monkeypatch):
     path = write(as_text(rng, in_order([f"15/06/{year % 100:02}" for year in range(1925, 2010)])))
     short, long = short_and_long(lambda: fitted(path), monkeypatch)

@@ -22,7 +22,7 @@ from fitgauge.data.screening import (
 from fitgauge.data.settings import Settings
 from fitgauge.errors import NO_SHUFFLE, FitgaugeError, listed, option, quoted
 from fitgauge.notes import Note
-from fitgauge.tables.column import Column, Kind, Style
+from fitgauge.tables.column import Column, Kind, Request, Style
 from fitgauge.tables.joining import join_columns
 from fitgauge.tables.reader import read_column
 from fitgauge.tables.table import Table
@@ -240,7 +240,7 @@ def _typed(table: Table, names: list[str], categorical: list[str]) -> dict[str, 
 
 def _group_column(table: Table, name: str, prefer_numbers: bool) -> Column:
     """A long table may have millions of groups, too many to spell out as categories."""
-    if prefer_numbers:
+    if prefer_numbers and Request(name, "number") not in table.settled:  # Or a later one is not.
         with suppress(FitgaugeError):
             return table.column(name, "number")
     return table.column(name, "category")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
-from fitgauge.errors import quoted
+from fitgauge.errors import option, quoted
 from fitgauge.notes import Note
 from fitgauge.tables.style import Kind as Kind
 from fitgauge.tables.style import Style as Style
@@ -54,8 +54,9 @@ class Column:
             said.append(f"has two-digit years, which are read as {style.first_year} or later.")
         notes = [Note("spelling", f"{name} {text}") for text in said]
         if style.form == "clock":
-            example = {"h:m": ", so 12:30 is 12.5", "m:s": "; 12:30 is minutes and seconds"}
-            how = f"in hours{example.get(style.clock or '', '')}"
+            how = "in hours"
+            if style.clock:
+                how += f", taking 12:30 as {style.clock}, which {option('clock')} can change"
         elif style.unit == "%":
             how = "as fractions, so 12% is 0.12"
         else:

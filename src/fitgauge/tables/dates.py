@@ -93,17 +93,15 @@ class Dates:
         )
         return cls(texts, days, short, style)
 
-    def read(self, style: Style, usual: Style) -> tuple[Floats, Style]:
-        """`style` is this one's, and `usual` the training data's."""
+    def read(self, style: Style) -> tuple[Floats, Style]:
         if self.doubt:
             raise self.doubt
         if self.guessed_order:
             style = replace(style, date_order=self.guessed_order, is_guess=True)
         days, short = self.days.copy(), self.short
-        first_year = style.first_year or centuries.first_year_of_model(usual)
         doubtful = np.isin(centuries.two_digits(days[short]), centuries.DOUBTFUL)
-        if first_year:
-            days[short] = centuries.in_century(days[short], first_year)
+        if style.first_year:
+            days[short] = centuries.in_century(days[short], style.first_year)
         elif doubtful.any():
             row = int(np.flatnonzero(short)[doubtful.argmax()])
             raise DoubtError(

@@ -218,8 +218,9 @@ class Table:
         marks = self.evident_marks
         if len(marks) == 1:
             return next(iter(marks)), False
-        # Bare training numbers do not show what their writer would use a comma for.
-        if usual.decimal and (usual.is_legacy or "formatted" in usual.traits or mark == "."):
+        # Bare training numbers do not show what their writer would group thousands with.
+        is_telling = usual.is_legacy or "formatted" in usual.traits
+        if usual.decimal and (is_telling or (mark == "." and self.separator != ";")):
             return usual.decimal, not (self.separator == "," and mark == usual.decimal == ".")
         if self.separator == ",":
             return "." if mark == "." or not marks else None, mark != "."

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fitgauge.arrays import Flags, Floats
 from fitgauge.errors import option, quoted
-from fitgauge.tables import categories, dates
+from fitgauge.tables import categories, centuries, dates
 from fitgauge.tables.cells import GAP_MARKS, MISSING, Texts, matches, strings
 from fitgauge.tables.column import CellError, Column
 from fitgauge.tables.distinct import LEAD, Distinct
@@ -63,8 +63,9 @@ def _read_plain(name: str, cells: Texts, kind: Kind | None, options: ReadOptions
         return None
 
     def holds(mark: str) -> bool:
-        pattern = rf"\d[{mark}]|[{mark}]\d"
-        return any(pc.any(pc.match_substring_regex(c, pattern)).as_py() for c in (lead, cells))
+        # Not the dots that mark a gap.
+        parts = (part.filter(pc.match_substring(part, mark)) for part in (lead, cells))
+        return any(not matches(part, r"\s*\.+\s*").all() for part in parts)
 
     def floats(texts: Texts) -> Floats:
         if mark == ",":  # A point is no decimal mark then, and must not parse as one.
@@ -146,7 +147,7 @@ class TextColumn:
         elif form == "date":
             as_format = f" as {quoted(self.options.date_format)}" * self._has_format
             self._require(~np.isnan(self._dates.days), f"dates{as_format}")
-            values, style = self._dates.read(style, usual)
+            values, style = self._dates.read(style)
         elif form == "number":
             infinite = matches(distinct.texts, _INFINITE)
             what = f"numbers in {quoted(style.unit)}" if style.unit else "numbers"
@@ -227,7 +228,8 @@ class TextColumn:
     @cached_property
     def _dates(self) -> dates.Dates:
         options, texts = self.options, self.distinct.texts
-        known = replace(options.known, first_year=options.first_year or options.known.first_year)
+        given = options.first_year or centuries.first_year_of_model(options.usual)
+        known = replace(options.known, first_year=given or options.known.first_year)
         if self._has_format:
             return dates.formatted_dates(
                 texts, self._formatted_days, str(options.date_format), known
