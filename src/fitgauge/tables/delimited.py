@@ -102,13 +102,14 @@ class Layout:
             return None
         codes = np.frombuffer(text, np.uint8)
         end = b"\n" if b"\n" in bytes(text[:_SAMPLE_BYTES]) else b"\r"
-        starts = np.append(0, np.flatnonzero(codes[: max(size - 1, 0)] == ord(end)) + 1)[:size]
+        ends = np.flatnonzero(codes[:size] == ord(end))
         # Few lines both start and end with a mark, which spares matching them all.
-        is_mark = np.isin(np.arange(256), list(self.marks + b'"'))
-        numbers = np.flatnonzero(is_mark[codes[starts[:-1]]])
-        for back in (2, 3):
-            ends = np.maximum(starts[numbers + 1] - back, starts[numbers])
-            numbers = numbers[is_mark[codes[ends]]]
+        is_mark = np.zeros(256, dtype=bool)
+        is_mark[list(self.marks + b'"')] = True
+        starts = np.append(0, ends + 1)
+        numbers = np.flatnonzero(is_mark.take(codes.take(starts[:-1])))
+        for back in (1, 2):
+            numbers = numbers[is_mark[codes[np.maximum(ends[numbers] - back, starts[numbers])]]]
         blank = re.compile(b'(?:[%b]|"")*' % re.escape(self.marks))
         found = (n for n in numbers.tolist() if blank.fullmatch(text, starts[n], starts[n + 1]))
         for number in islice(found, _MOST_BLANK_LINES):

@@ -173,6 +173,8 @@ class TextColumn:
             return "date"
         if matches(texts, BOOLEAN)[self._filled].all():
             return "boolean"
+        if not (wanted or matches(texts, r".*\d.*").any()):
+            return "words"
         if matches(texts[:LEAD], ".*:.*").any() and self._prevails(self._times.found):
             return "clock"
         if wanted or self._holds_numbers():
