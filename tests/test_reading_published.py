@@ -58,6 +58,12 @@ def test_a_second_table_of_any_shape(second, tmp_path):
         assert read(data, ["y"]) == {"x": [1, 3, 5], "y": [2, 4, 6]}
 
 
+def test_aligned_text_with_remarks_after_rows_and_a_second_table():
+    rows = "".join(f"{2000 + i}  {i}.5\n" for i in range(20))
+    text = f"year  y\n{rows}2020  7.0#  Provisional\n\nMeans for 1990-2000\nyear  y\n1990  2.0\n"
+    assert read(io.StringIO(text), ["y"])["y"] == [*(i + 0.5 for i in range(20)), 7]
+
+
 def test_what_only_looks_like_a_second_table():
     assert read(io.StringIO("x,y\n1,2\n\nx,y\n3,4\n"))["y"] == [2, 4]
     assert read(io.StringIO("a,b,y\np,q,2\n\nr,s,\nt,u,4\n"))["y"] == [2, None, 4]

@@ -74,7 +74,7 @@ class Layout:
     ) -> Table:
         body = self._body(text, first_line)
         if self.types and not summaries and (clean := body.clean_columns(self.types)):
-            return self._named(Grid(clean, body.locate), like)
+            return self._named(Grid(clean, body.locate, body.notes), like)
         return self._named(self._grid(body).without_summaries(summaries), like)
 
     def grid(self, text: memoryview, first_line: int) -> Grid:
@@ -128,18 +128,24 @@ class Layout:
         return marks_before_fields(self.options)
 
     def _body(self, text: bytes | memoryview, first_line: int) -> Body:
-        separator = self.dialect.separator
+        separator, notes = self.dialect.separator, []
         if self.dialect.realign:
             text = "\n".join(map(self.dialect.realign, text_lines(text))).encode()
+            # Weather services write words such as Provisional after a row's last number.
+            remark = rb"(?m)^((?:[^\t\n]*\t){%d}[-.\d][^\t\n]*)\t[A-Za-z\t ]+$" % (self.width - 1)
+            text, count = re.subn(remark, rb"\1", text)
+            message = f"Left out the words after the last column of {counted(count, 'row')}."
+            notes = [Note("spelling", message)] * bool(count)
         elif self.spaces_before_quotes:
             # Arrow honours a quote only at the very start of a field.
             field = rb'(?m)(^|%b) *("[^"]*(?:""[^"]*)*"?)' % re.escape(separator.encode())
             text = re.sub(field, rb"\1\2", bytes(text))
-        return Body(text, separator, self.width, first_line, self.typed, self.decimal)
+        return Body(text, separator, self.width, first_line, self.typed, self.decimal, notes)
 
     def _grid(self, body: Body) -> Grid:
         columns, notes = body.columns()
-        return Grid(columns, body.locate, notes).without_filler(self.header, self.options)
+        grid = Grid(columns, body.locate, [*body.notes, *notes])
+        return grid.without_filler(self.header, self.options)
 
     def _named(self, grid: Grid, like: Table | None = None) -> Table:
         table = named_table(grid, self.names, self.options, self.dialect.separator, like)

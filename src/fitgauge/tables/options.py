@@ -45,8 +45,9 @@ class ReadOptions:
                 )
             object.__setattr__(self, "first_year", int(self.first_year))
         if self.names is not None:
-            names = self.names.split(",") if isinstance(self.names, str) else self.names
-            object.__setattr__(self, "names", as_names(names))
+            names = as_names(self.names)
+            names = tuple(names[0].split(",")) if len(names) == 1 else names
+            object.__setattr__(self, "names", names)
         mark = self.delimiter
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise FitgaugeError(

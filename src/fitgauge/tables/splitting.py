@@ -65,6 +65,7 @@ class Body:
     first_line: int
     typed: tuple[int, ...]
     decimal: str
+    notes: Sequence[Note] = ()
 
     def clean_columns(self, types: Sequence[Any]) -> list[Any] | None:
         """Parse plain numbers while splitting, which is twice as quick as going by way of text.

@@ -29,7 +29,7 @@ def starts_table(rows: Iterable[Row], header: Row, width: int, typed: Sequence[i
             return False
         if cells == own or (len(words) == len(cells) > 1 and not is_like_data):
             has_header = True
-        elif len(cells) > 1 and any(map(is_value, cells)):
+        elif len(cells) > 1 and any(map(is_value, cells)) and (has_header or is_like_data):
             return has_header
         else:
             has_title = True
