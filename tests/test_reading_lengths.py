@@ -124,6 +124,12 @@ def test_any_sorted_column_reads_alike(seed, write, monkeypatch):
     assert long == short
 
 
+def test_check_sets_aside_a_column_with_a_late_stray(rng, write, monkeypatch):
+    path = write(as_text(rng, late(rng, *COLUMNS["numbers, then a word"])))
+    short, long = short_and_long(lambda: checked(path), monkeypatch)
+    assert (long, list(long[1])) == (short, ["x"])
+
+
 def test_groups_that_are_numbers_and_then_text(rng, write, monkeypatch):
     path = write(as_text(rng, late(rng, list(map(str, range(20))), ["a", "b", "7"])))
     small_pieces(monkeypatch)

@@ -32,7 +32,10 @@ class Field:
     def read_if_possible(self, table: Table) -> Column:
         with suppress(FitgaugeError):
             return self.read(table)
-        return Column(self.name, self.style.kind or "number", np.full(len(table), np.nan))
+        return self.gaps(len(table))
+
+    def gaps(self, rows: int) -> Column:
+        return Column(self.name, self.style.kind or "number", np.full(rows, np.nan))
 
 
 @dataclass(frozen=True)

@@ -57,13 +57,25 @@ def choose_features(
         try:
             column = table.column(name)
         except FitgaugeError as error:  # Nobody asked for this column, so it is no reason to stop.
-            notes.append(Note("unused_columns", f"Set aside {quoted(name)}. {error}"))
+            notes.append(_unreadable_note(name, error))
             continue
         if is_id(column, table.unnamed_first and name == table.names[0]) or is_free_text(column):
             unusable.append(name)
         else:
             columns.append(column)
     return columns, notes + _unusable_notes(unusable, "ids or free text")
+
+
+def _unreadable_note(name: str, error: FitgaugeError) -> Note:
+    return Note("unused_columns", f"Set aside {quoted(name)}. {error}")
+
+
+def _read_feature(field: Field, table: Table, unreadable: dict[str, Note]) -> Column:
+    try:
+        return field.read(table)
+    except FitgaugeError as error:
+        unreadable.setdefault(field.name, _unreadable_note(field.name, error))
+        return field.gaps(len(table))
 
 
 def _unusable_notes(names: list[str], what: str) -> list[Note]:
@@ -97,9 +109,11 @@ def read_predictions(
     column = weight_column(weights, source.head)
     weighed = column and Field.of(source.head.column(column, "number"))
 
+    unreadable: dict[str, Note] = {}
+
     def typed(table: Table, start: int) -> Dataset:
         actual, predicted = (field.read(table) for field in scored)
-        own = (f.read(table) if insisted else f.read_if_possible(table) for f in fields)
+        own = (f.read(table) if insisted else _read_feature(f, table, unreadable) for f in fields)
         return Dataset(
             features=(predicted, *own),
             target=actual,
@@ -147,8 +161,9 @@ def read_predictions(
             f"The model gave no prediction for {counted(unpredicted, 'row')}. The scores leave"
         )
         notes[Note("missing_predictions", f"{message} them out, and may flatter it.")] = None
+    by_side = {key: side.without(list(unreadable)) for key, side in by_side.items()}
     by_side, idle = (by_side, []) if insisted else _without_constants(by_side)
-    return by_side, [*notes, *idle]
+    return by_side, [*notes, *unreadable.values(), *idle]
 
 
 def _weighted(chunk: Dataset, given: WeightSource | None) -> Dataset:
