@@ -67,6 +67,9 @@ def check(
     separator: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    names: str | Iterable[str] | None = None,
+    clock: str | None = None,
+    first_year: int | None = None,
 ) -> Report:
     """Judge a model by a table of its predictions, or by `train_r2` and `test_r2` alone.
 
@@ -95,6 +98,9 @@ def check(
         separator=separator,
         sheet=sheet,
         encoding=encoding,
+        names=names,
+        clock=clock,
+        first_year=first_year,
     )
     with ExitStack() as cleanup:
         source = open_source(data, reading, (actual, predicted, split), cleanup)

@@ -59,6 +59,9 @@ def fit(
     separator: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    names: str | Iterable[str] | None = None,
+    clock: str | None = None,
+    first_year: int | None = None,
 ) -> Report:
     """Split the rows, choose a model on the training rows, test it, and refit it to every row.
 
@@ -75,6 +78,9 @@ def fit(
         separator=separator,
         sheet=sheet,
         encoding=encoding,
+        names=names,
+        clock=clock,
+        first_year=first_year,
     )
     settings = Settings(
         degree=degree,

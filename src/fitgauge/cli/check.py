@@ -40,6 +40,9 @@ def check(
     separator: flags.Separator = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
+    names: flags.Names = None,
+    clock: flags.Clock = None,
+    first_year: flags.FirstYear = None,
     as_json: flags.AsJson = False,
     page: flags.ReportFile = None,
     fail_on: flags.FailOn = None,
@@ -67,6 +70,9 @@ def check(
             separator=separator,
             sheet=sheet,
             encoding=encoding,
+            names=names,
+            clock=clock,
+            first_year=first_year,
         )
         if page is not None:
             report.to_html(page)

@@ -69,6 +69,9 @@ def fit(
     separator: flags.Separator = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
+    names: flags.Names = None,
+    clock: flags.Clock = None,
+    first_year: flags.FirstYear = None,
     as_json: flags.AsJson = False,
     page: flags.ReportFile = None,
     save: Annotated[
@@ -110,6 +113,9 @@ def fit(
             separator=separator,
             sheet=sheet,
             encoding=encoding,
+            names=names,
+            clock=clock,
+            first_year=first_year,
         )
         if save is not None:
             report.model.save(save)

@@ -24,6 +24,13 @@ Sheet: TypeAlias = Annotated[
     str | None, flag(READING, "NAME", "A sheet's name, or its number from 1.")
 ]
 Encoding: TypeAlias = Annotated[str | None, flag(READING, "NAME", "Such as cp1251 or shift_jis.")]
+Names: TypeAlias = Annotated[
+    list[str] | None, flag(READING, "A,B,C", "All the columns' names, in place of the header.")
+]
+Clock: TypeAlias = Annotated[str | None, flag(READING, "FIELDS", "What 18:30 holds: h:m or m:s.")]
+FirstYear: TypeAlias = Annotated[
+    int | None, flag(READING, "YEAR", "The earliest year that two digits stand for.")
+]
 
 AsJson: TypeAlias = Annotated[bool, flag(OUTPUT, "", "Print the report as JSON.", "--json")]
 Full: TypeAlias = Annotated[

@@ -29,6 +29,9 @@ def predict(
     separator: flags.Separator = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
+    names: flags.Names = None,
+    clock: flags.Clock = None,
+    first_year: flags.FirstYear = None,
 ) -> None:
     """Add a saved model's predictions to a table, and flag rows outside the training range."""
     from fitgauge.api.predicting import predict_file
@@ -46,6 +49,9 @@ def predict(
             separator=separator,
             sheet=sheet,
             encoding=encoding,
+            names=names,
+            clock=clock,
+            first_year=first_year,
         )
     for note in notes:
         print(printable(note.message), file=sys.stderr)
