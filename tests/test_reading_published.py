@@ -153,7 +153,8 @@ def test_arff():
     assert line(FAULTS / "names.arff", "flow").model.features == ("speed",)
     text = (
         "% A remark\n@RELATION r\n\n@ATTRIBUTE 'pump size' {1,2}\n@attribute site string\n"
-        "@attribute y NUMERIC\n@DATA\n1,'New York, NY',1.250\n% more\n2, 'it\\'s', ?\n1,Rome,3 % z\n"
+        "@attribute y NUMERIC\n@DATA\n"
+        "1,'New York, NY',1.250\n% more\n2, 'it\\'s', ?\n1,Rome,3 % z\n"
     )
     assert read(io.StringIO(text)) == {
         "pump size": ["1", "2", "1"],

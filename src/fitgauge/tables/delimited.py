@@ -7,8 +7,6 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from fitgauge.errors import FitgaugeError, counted, option
 from fitgauge.notes import Note
 from fitgauge.tables import arff
@@ -20,7 +18,7 @@ from fitgauge.tables.grid import Grid, given_names, header_notes, named_table
 from fitgauge.tables.header import SAMPLE_ROWS, Row, find_header, is_blank
 from fitgauge.tables.limits import check_columns
 from fitgauge.tables.options import ReadOptions
-from fitgauge.tables.splitting import Body, open_quote, plain_types, text_lines
+from fitgauge.tables.splitting import Body, blank_lines, open_quote, plain_types, text_lines
 from fitgauge.tables.stacked import LOOKAHEAD_ROWS, stacked_note, starts_table
 from fitgauge.tables.table import Table
 from fitgauge.tables.totals import END_ROWS, find_summaries, may_be_summary
@@ -100,20 +98,8 @@ class Layout:
         """Where a second table follows, within `size` bytes. The text starts at `line`."""
         if not self.header:
             return None
-        codes = np.frombuffer(text, np.uint8)
-        end = b"\n" if b"\n" in bytes(text[:_SAMPLE_BYTES]) else b"\r"
-        ends = np.flatnonzero(codes[:size] == ord(end))
-        # Few lines both start and end with a mark, which spares matching them all.
-        is_mark = np.zeros(256, dtype=bool)
-        is_mark[list(self.marks + b'"')] = True
-        starts = np.append(0, ends + 1)
-        numbers = np.flatnonzero(is_mark.take(codes.take(starts[:-1])))
-        for back in (1, 2):
-            numbers = numbers[is_mark[codes[np.maximum(ends[numbers] - back, starts[numbers])]]]
-        blank = re.compile(b'(?:[%b]|"")*' % re.escape(self.marks))
-        found = (n for n in numbers.tolist() if blank.fullmatch(text, starts[n], starts[n + 1]))
-        for number in islice(found, _MOST_BLANK_LINES):
-            start = int(starts[number])
+        blanks = blank_lines(text, size, self.marks)
+        for number, start in islice(blanks, _MOST_BLANK_LINES):
             below = bytes(text[start : start + _SAMPLE_BYTES]).splitlines(True)[:LOOKAHEAD_ROWS]
             lines = text_lines(as_utf8(memoryview(b"".join(below))))
             rows = (row for *_, row in self.dialect.split(lines))
@@ -132,8 +118,10 @@ class Layout:
         if self.dialect.realign:
             text = "\n".join(map(self.dialect.realign, text_lines(text))).encode()
             # Weather services write words such as Provisional after a row's last number.
-            remark = rb"(?m)^((?:[^\t\n]*\t){%d}[-.\d][^\t\n]*)\t[A-Za-z\t ]+$" % (self.width - 1)
-            text, count = re.subn(remark, rb"\1", text)
+            row = rb"(?:[^\t\n]*\t){%d}[-.\d]\S*" % (self.width - 1)
+            text, count = re.subn(
+                rb"(?m)^(%b)(?:\t| {2,})[A-Za-z]{4}[A-Za-z\t ]*$" % row, rb"\1", text
+            )
             message = f"Left out the words after the last column of {counted(count, 'row')}."
             notes = [Note("spelling", message)] * bool(count)
         elif self.spaces_before_quotes:

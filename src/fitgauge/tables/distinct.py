@@ -20,18 +20,24 @@ class Distinct:
 
     written: Texts
     codes: Integers
-    counts: Integers
+    # How often each text occurs, where `codes` are not all of the cells.
+    totals: Integers | None = None
 
     @classmethod
     def of(cls, cells: Texts) -> "Distinct":
         filled = pc.fill_null(cells, "") if cells.null_count else cells
         encoded = filled.dictionary_encode().combine_chunks()
         written, codes = encoded.dictionary.cast(pa.string()), np.asarray(encoded.indices)
-        counts = np.bincount(codes, minlength=len(written))
         # A slice of a column that was encoded already keeps the texts of the other rows.
-        if not (used := counts > 0).all():
-            return cls(written.filter(used), (np.cumsum(used) - 1)[codes], counts[used])
-        return cls(written, codes, counts)
+        if pa.types.is_dictionary(cells.type):
+            used = np.bincount(codes, minlength=len(written)) > 0
+            if not used.all():
+                written, codes = written.filter(used), (np.cumsum(used) - 1)[codes]
+        return cls(written, codes)
+
+    @cached_property
+    def counts(self) -> Integers:
+        return np.bincount(self.codes, minlength=len(self)) if self.totals is None else self.totals
 
     def __len__(self) -> int:
         return len(self.written)

@@ -48,6 +48,22 @@ def open_quote(text: bytes, marks: bytes) -> int | None:
     return next((field.start() for field in fields if not field[1]), None)
 
 
+def blank_lines(text: bytes | memoryview, size: int, marks: bytes) -> Iterator[tuple[int, int]]:
+    """The number and the start of each line, within `size` bytes, that holds only marks."""
+    end = ord("\n" if b"\n" in bytes(text[: 1 << 16]) else "\r")
+    codes, is_mark = np.frombuffer(text, np.uint8), np.isin(np.arange(256), list(marks + b'"'))
+    blank = re.compile(b'(?:[%b]|"")*' % re.escape(marks))
+    ends = np.flatnonzero(codes[:size] == end)
+    starts = np.append(0, ends[:-1] + 1)[: len(ends)]
+    # Few lines both start and end with a mark, which spares matching them all.
+    numbers = np.flatnonzero(is_mark.take(codes.take(starts)))
+    for back in (1, 2):
+        numbers = numbers[is_mark[codes[np.maximum(ends[numbers] - back, starts[numbers])]]]
+    for number in numbers.tolist():
+        if blank.fullmatch(text, starts[number], ends[number]):
+            yield number, int(starts[number])
+
+
 def plain_types(sample: Sequence[Row], decimal: str | None) -> tuple[list[Any], str]:
     """What the first rows propose: each column's type, and the decimal mark of most."""
     columns = list(zip(*sample, strict=True))

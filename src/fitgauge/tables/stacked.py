@@ -25,7 +25,7 @@ def starts_table(rows: Iterable[Row], header: Row, width: int, typed: Sequence[i
         cells = [fold(cell) for cell in row if cell.strip()]
         words = set(filter(is_word, cells))
         is_like_data = len(row) == width and not any(is_word(row[column]) for column in typed)
-        if cells == own and not has_title:
+        if cells == own and not (has_title or has_header):
             return False
         if cells == own or (len(words) == len(cells) > 1 and not is_like_data):
             has_header = True

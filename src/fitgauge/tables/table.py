@@ -202,8 +202,7 @@ class Table:
         """Whether rows that were read as categories would be numbers or dates by themselves."""
         if not any(map(is_value, column.labels[:100])):
             return False
-        codes = column.present().astype(np.intp)
-        labels = Distinct(pa.array(column.labels), codes, np.bincount(codes))
+        labels = Distinct(pa.array(column.labels), column.present().astype(np.intp))
         return TextColumn("", labels, None, self.options).style.kind in ("number", "date")
 
     @cached_property

@@ -161,13 +161,14 @@ class TextColumn:
     @cached_property
     def _form(self) -> Form:
         """Any categories are words here."""
-        texts, wanted, known = self.distinct.texts, self.wanted, self.options.known
+        wanted, known = self.wanted, self.options.known
         if (wanted or known.kind) == "category":
             return "words"
         if known.form:
             return known.form
         if not self._filled.any():
             return "words" if self._marks.any() and not wanted else ""
+        texts = self.distinct.texts
         are_months = not wanted and _are_months(texts.filter(self._filled))
         if wanted == "date" or are_months or (not wanted and self._has_format):
             return "date"
