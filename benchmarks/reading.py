@@ -35,7 +35,7 @@ def main(sizes):
             table, times = simulate(rows), {}
             for name, options in SPELLINGS.items():
                 table.to_csv(path, index=False, **options)
-                times[name], _ = best_time(lambda: fg.fit(path, "y", degree=1))
+                times[name], _ = best_time(lambda: fg.fit(path, "y", degree=1, family="polynomial"))
                 ratio = times[name] / times["points"]
                 print(f"| {rows:,} | {name} | {times[name]:.3f} s | {ratio:.2f} |")
 

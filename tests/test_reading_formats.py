@@ -116,11 +116,11 @@ def test_the_model_file_records_how_columns_were_spelled(write, tmp_path):
         f"{['a  b', 'c'][i % 3 == 0]},{i}"
         for i in range(20)
     )
-    line(write("at,on,when,the  load,site,y\n" + "\n".join(rows))).save(tmp_path / "model.json")
+    line(write("at,on,when, the  load,site,y\n" + "\n".join(rows))).save(tmp_path / "model.json")
     at, on, when, load, site = fg.load(tmp_path / "model.json").encoding.styles.values()
     assert (at.form, at.clock, on.form, on.traits) == ("clock", "h:m", "boolean", {"text"})
     assert when.traits == {"text", "formatted", "quarter"}
-    assert (load.heading, load.traits) == ("the  load", {"formatted", "flag"})
+    assert (load.heading, load.traits) == (" the  load", {"formatted", "flag"})
     assert (site.form, site.spellings) == ("words", {"a  b"})
 
 

@@ -167,6 +167,10 @@ def find_layout(data: memoryview, options: ReadOptions, wanted: frozenset[str]) 
     first_line, separator = starts[header.first_data], sample.dialect.separator
 
     own, width = None if header.row is None else sample.rows[header.row], sample.width
+    if header.row is not None and not sample.dialect.realign:
+        # Splitting drops the spaces before a heading, which other programs keep.
+        spelled = lines[starts[header.row]].rstrip("\r\n").split(separator)
+        own = spelled if [cell.lstrip(" ") for cell in spelled] == own else own
     below = sample.rows[header.first_data :]
     for index, row in enumerate(below):
         # A second table must have no say in the first one's layout.
