@@ -9,14 +9,16 @@ import numpy as np
 
 from fitgauge.api.cautions import find_warnings
 from fitgauge.api.contrasts import contrasts
+from fitgauge.api.outliers import Fitted, WildRows
 from fitgauge.api.repeats import settled
 from fitgauge.api.testing import is_nested, nested_test
-from fitgauge.arrays import Integers
+from fitgauge.arrays import Floats, Integers
+from fitgauge.data.leaving_out import unsplit_without
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.splitter import split_note
 from fitgauge.errors import FitgaugeError
 from fitgauge.metrics import Scores
-from fitgauge.model.building import calibrated, fit_model, predictor_of, refitted
+from fitgauge.model.building import calibrated, fit_model, predictor_of, refitted, weighted_by
 from fitgauge.model.model import Model
 from fitgauge.notes import Note
 from fitgauge.report.report import Report
@@ -33,6 +35,7 @@ from fitgauge.validation.training import TrainingSet
 from fitgauge.verdict.evidence import Evidence, is_cautious
 from fitgauge.verdict.remarks import about_r2, about_reference, about_relatives, about_test_rows
 from fitgauge.verdict.rules import judge, winner
+from fitgauge.verdict.warnings.outliers import cost_of_keeping
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +49,7 @@ class Assessment:
     train: Scores
     # Test rows that came as a table of their own.
     separate: SplitData | None
+    wild: WildRows
     # The other families, to hold it against.
     references: Sequence[Family]
     # Whether fitgauge chose the model, and whether what it hands back is to see every row.
@@ -57,7 +61,8 @@ class Assessment:
     def report(self) -> Report:
         training, search, own = self.training, self.search, self.search.own
         test = self._test(self.tested, None if self.chosen else own)
-        evidence = self._evidence(test.scores if test else None)
+        tame, judged = self._tame(test, self.tested)
+        evidence = self._evidence(judged.scores if judged else None)
         better = winner(evidence)
         relative = better.rival if better and better is not evidence.reference else None
         remedy, improved = None, self.tested
@@ -65,14 +70,17 @@ class Assessment:
             remedy, improved = self._remedy(better.rival, is_relative=relative is not None)
         warnings, forward = find_warnings(training, own, improved, self.separate)
         train_sample = self._sample(training.data.split.train)
-        return write_report(
+        nested = test is not None and not self.separate and is_nested(training)
+        model = self._final(self.tested, own, training)
+        report = write_report(
             evidence,
-            notes=(*warnings, *search.notes, *self._notes(test)),
+            notes=(*warnings, *search.notes, *self._notes(judged)),
             remedy=remedy,
             target=training.data.dataset.target.name,
             forward=forward,
-            nested=test is not None and not self.separate and is_nested(training),
-            model=self._final(self.tested, own, training),
+            nested=nested,
+            test_without_outliers=tame and tame.scores,
+            model=model,
             tested=self.tested,
             chosen=self.chosen,
             curve=search.curve(relative),
@@ -80,11 +88,45 @@ class Assessment:
             test_sample=test and sample_of(test.rows, test.rows.target.values + test.errors),
             fit_contrasts=partial(contrasts, train_sample, improved) if self.refit else tuple,
         )
+        predict = test.predictions if test and nested else predictor_of(self.tested)
+        report = replace(report, test=test.scores if test else None)
+        errors = partial(self._unseen_errors, None if nested or self.separate else test)
+        return self.wild.reported(
+            report, Fitted(predict, errors, partial(self._cost_of_slips, model))
+        )
 
     def _test(self, model: Any, candidate: Candidate | None) -> Tested | None:
         if self.separate is None and is_nested(self.training):
-            return nested_test(self._rows_for(candidate), candidate)
+            training = self._rows_for(candidate)
+            if len(self.wild.untrained):  # Each row is tested, the wild ones too.
+                training = training.with_inputs_kept(data=self.wild.search.data)
+                training = weighted_by(model, training)
+            return nested_test(training, candidate, self.wild.leaves_out)
         return score(predictor_of(model), self.separate or self.training.data)
+
+    def _tame(self, test: Tested | None, model: Any) -> tuple[Tested | None, Tested | None]:
+        """The test without its wild rows if it has any, and the test that the verdict rests on."""
+        data = self.separate or self.training.data
+        tame = test and self.wild.tame_test(test, data, predictor_of(model))
+        return tame, tame if tame and self.wild.can_be_overlooked else test
+
+    def _unseen_errors(self, test: Tested | None) -> tuple[Integers, Floats]:
+        own, dataset = self.search.own, self.training.data.dataset
+        rows, predicted = own.held_out if own.validation else (np.arange(0), np.empty(0))
+        places, errors = dataset.table_rows[rows], predicted - dataset.target.values[rows]
+        if test is None:
+            return places, errors
+        return np.append(places, test.rows.table_rows), np.append(errors, test.errors)
+
+    def _cost_of_slips(self, model: Any) -> str | None:
+        slips = self.wild.search.in_table.slips
+        if not (self.refit and len(slips)):
+            return None
+        others = self.training.widened(unsplit_without(self.wild.search.data, slips))
+        try:
+            return cost_of_keeping(len(slips), model, fit_model(self.search.own, others))
+        except FitgaugeError:  # The other rows cannot support such a model.
+            return None
 
     def _evidence(self, test: Scores | None) -> Evidence:
         search, own = self.search, self.search.own
@@ -142,7 +184,7 @@ class Assessment:
         """Also gives the remedy's model as it was tested."""
         training = self._rows_for(rival)
         tested = calibrated(fit_model(rival, training), rival, training)
-        test = self._test(tested, rival)
+        _, test = self._tame(self._test(tested, rival), tested)
         elsewhere = f"Use {rival.full_name} (report.remedy.model in Python)."
         remedy = Remedy(
             description=rival.advice if is_relative else elsewhere,
@@ -155,11 +197,13 @@ class Assessment:
         return remedy, tested
 
     def _final(self, tested: Any, candidate: Candidate, training: TrainingSet) -> Any:
-        return refitted(tested, candidate, training) if self.refit else tested
+        if not self.refit:
+            return tested
+        return refitted(tested, candidate, training, self.wild.final_data)
 
     def _notes(self, test: Tested | None) -> Iterator[Note]:
         training, data = self.training, self.training.data
-        yield split_note(data, training.settings)
+        yield split_note(self.wild.search.data if self.refit else data, training.settings)
         yield from (*data.split.notes, *data.dataset.notes)
         yield from self.separate.dataset.notes if self.separate else ()
         if training.weighting:

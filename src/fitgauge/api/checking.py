@@ -11,7 +11,10 @@ import numpy as np
 
 from fitgauge.api.assessment import write_report
 from fitgauge.api.check_references import with_references
+from fitgauge.api.outliers import Fitted, WildRows
 from fitgauge.arrays import check_labels
+from fitgauge.data.dataset import Dataset, join_datasets
+from fitgauge.data.locating import Locator, locator
 from fitgauge.data.predictions.labels import TEST, TRAIN, VALIDATION, read_sides
 from fitgauge.data.predictions.prediction_table import (
     choose_features,
@@ -20,6 +23,9 @@ from fitgauge.data.predictions.prediction_table import (
     without_echoes,
 )
 from fitgauge.data.predictions.side import Side
+from fitgauge.data.raw_rows import RawRows
+from fitgauge.data.split_data import SplitData
+from fitgauge.data.splits.split import all_for_training
 from fitgauge.data.weights import weight_column
 from fitgauge.errors import FitgaugeError, listed, option, quoted
 from fitgauge.metrics import Scores, rounding_mse
@@ -118,11 +124,13 @@ def check(
             return sides, [*more_notes, *notes]
 
         sides, notes = with_settled_columns(source, read)
-    report = _report(sides, roles[2], notes, features is not None)
+        report = _report(sides, roles[2], notes, features is not None, locator(source))
     return replace(report, command=command, sources=local_paths(data))
 
 
-def _report(sides: Mapping[int, Side], split: str, notes: list[Note], insisted: bool) -> Report:
+def _report(
+    sides: Mapping[int, Side], split: str, notes: list[Note], insisted: bool, locate: Locator
+) -> Report:
     """`insisted` says that the user named the features, so none is set aside."""
     train, test = sides.get(TRAIN), sides.get(TEST) or sides.get(VALIDATION)
     if not (train and test):
@@ -160,8 +168,22 @@ def _report(sides: Mapping[int, Side], split: str, notes: list[Note], insisted: 
         train_sample=sample_of(train_rows, train.sample.features[0].values),
         test_sample=sample_of(test_rows, test.sample.features[0].values),
     )
+    rows = _as_one_table(train.sample, test.sample)
+    wild = WildRows.of_others(rows, None, overlooks=False, locate=locate)
+    both = rows.dataset
+    errors_by_row = both.table_rows, both.X - both.target.values
+    report = wild.reported(report, Fitted(lambda named: named.X, lambda: errors_by_row))
     has_both = TEST in sides and VALIDATION in sides
     return replace(report, validation=sides[VALIDATION].scores) if has_both else report
+
+
+def _as_one_table(train: Dataset, test: Dataset) -> SplitData:
+    """With the predictions, which are each sample's first feature, as its raw rows."""
+    both = join_datasets([train, test])
+    predicted, *features = both.features
+    rows = replace(both, features=tuple(features), raw=RawRows(predicted.values))
+    split = replace(all_for_training(len(train)), test=np.arange(len(train), len(both)))
+    return SplitData(rows, split)
 
 
 def _from_scores(train_r2: float, test_r2: float) -> Report:

@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fitgauge.api.assessment import Assessment
+from fitgauge.api.outliers import WildRows
 from fitgauge.api.repeats import REPEATED_FITS
 from fitgauge.arrays import check_target_varies
 from fitgauge.data.raw_rows import predictions
@@ -124,6 +125,7 @@ def diagnose(
             tested=model,
             train=train,
             separate=separate,
+            wild=WildRows.of_others(training.data, separate),
             references=references,
             may_repeat=bool(swept) or time.monotonic() + REPEATED_FITS * (seconds or 0) < deadline,
         )

@@ -6,8 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fitgauge.api.outliers import WildRows
 from fitgauge.arrays import Floats, as_vector, as_weights, check_finite, check_labels
 from fitgauge.data.dataset import Dataset, Roles, choose_columns
+from fitgauge.data.gap_codes import read_gap_codes
 from fitgauge.data.loading import ready_to_split
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import for_training
@@ -27,7 +29,8 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """The plain or flexible polynomial that `fit` would choose, or that of the `degree` given.
 
     After `fit`, `degree_` is the degree, `model_` the `Model` with its equation and
-    coefficients, and `curve_` the error by degree (None when the degree was given).
+    coefficients, `curve_` the error by degree (None when the degree was given), and `left_out_`
+    the positions of any wild rows that the model does without.
     """
 
     def __init__(
@@ -39,6 +42,7 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         max_terms: int | None = None,
         plain: bool = False,
         intercept: bool = True,
+        outliers: str = "auto",
         folds: int | None = None,
         shuffle: bool = True,
         random_state: Any = 0,
@@ -49,6 +53,7 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.max_terms = max_terms
         self.plain = plain
         self.intercept = intercept
+        self.outliers = outliers
         self.folds = folds
         self.shuffle = shuffle
         self.random_state = random_state
@@ -66,10 +71,14 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             weights = as_weights(sample_weight, y, len(dataset), "sample_weight")
             dataset, weighting = with_weights(dataset, weights), Weighting()
             dataset = dataset if weights.all() else dataset.take(np.flatnonzero(weights))
-        if not has_only_numbers(X):
+        dataset = read_gap_codes(dataset, settings)
+        if dataset.gap_codes or not has_only_numbers(X):
             dataset = ready_to_split(dataset, settings)
         data = split_table(dataset, settings) if self.degree is None else for_training(dataset)
-        _, search, self.model_ = train(TrainingSet(data, settings, weighting))
+        wild = WildRows.of_fit(data, settings)
+        tame = TrainingSet(wild.training_data(settings), settings, weighting)
+        _, search, self.model_ = train(tame)
+        self.left_out_ = np.sort(wild.untrained)
         self.degree_, self.curve_ = self.model_.degree, search.curve(None)
         return self
 

@@ -8,9 +8,11 @@ from numbers import Integral
 from typing import Any
 
 from fitgauge.api.assessment import Assessment
+from fitgauge.api.outliers import WildRows
 from fitgauge.arrays import check_labels
 from fitgauge.data.dataset import Dataset, Roles, read_target
 from fitgauge.data.loading import load_test, load_training
+from fitgauge.data.locating import Locator, locator
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.weights import WeightSource
@@ -45,6 +47,7 @@ def fit(
     max_terms: int | None = None,
     plain: bool = False,
     intercept: bool = True,
+    outliers: str = "auto",
     test_size: float | None = None,
     test: Any = None,
     folds: int | None = None,
@@ -89,6 +92,7 @@ def fit(
         plain=plain,
         families=family_names(family),
         intercept=intercept,
+        outliers=outliers,
         test_size=test_size if test is None else 0,
         folds=folds,
         shuffle=shuffle,
@@ -113,19 +117,22 @@ def fit(
     with ExitStack() as cleanup:
         workers = _workers(client, cleanup)
         opener = partial(open_source, cleanup=cleanup, in_pieces=client is not None)
-        rows, weighting = load_training(
-            opener(data, reading, wanted), roles, weights, settings, workers
-        )
-        training, search, tested = train(TrainingSet(rows, settings, weighting))
-        separate = (
-            None if test is None else _test_data(test, training, tested, named, opener, workers)
-        )
+        source = opener(data, reading, wanted)
+        rows, weighting = load_training(source, roles, weights, settings, workers)
+        wild = WildRows.of_fit(rows, settings, locate=_locator(source, rows))
+        tame = TrainingSet(wild.training_data(settings), settings, weighting)
+        training, search, tested = train(tame)
+        separate = None
+        if test is not None:
+            separate, locate = _test_data(test, training, tested, named, opener, workers)
+            wild = replace(wild, separate=separate, locate_test=locate)
         assessment = Assessment(
             training=training,
             search=search,
             tested=tested,
             train=train_scores(tested, training),
             separate=separate,
+            wild=wild,
             references=references,
             chosen=degree is None,
             refit=True,
@@ -139,6 +146,10 @@ def _workers(client: Any, cleanup: ExitStack) -> Workers:
     from fitgauge.runtime.cluster import connect
 
     return connect(client, cleanup)
+
+
+def _locator(source: Source, rows: SplitData) -> Locator:
+    return locator(source, rows.chunks.sizes if rows.chunks else ())
 
 
 def _column_name(value: Any, name: str) -> str | None:
@@ -157,7 +168,7 @@ def _test_data(
     named: bool,
     opener: Callable[..., Source],
     workers: Workers,
-) -> SplitData:
+) -> tuple[SplitData, Locator]:
     is_pair = isinstance(test, tuple if named else tuple | list) and len(test) == 2
     if not (is_pair or named):
         raise FitgaugeError("The target was given as values, so pass test=(X_test, y_test).")
@@ -183,7 +194,9 @@ def _test_data(
         wanted = model.features if is_pair else [model.target]
         source = opener(data, replace(training.settings.reading, sheet=None), wanted)
         rule = WeightSource(weighting) if weighting else None
-        rows = load_test(source, build, target, rule, training.settings, workers)
-        return rows.then(weigher(model)) if weighting and weighting.follows_predictions else rows
+        rows = load_test(source, build, target, rule, training.settings, workers, trained)
+        if weighting and weighting.follows_predictions:
+            rows = rows.then(weigher(model))
+        return rows, _locator(source, rows)
     except FitgaugeError as error:
         raise FitgaugeError(f"In the test table: {error}") from None

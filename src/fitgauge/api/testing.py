@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fitgauge.api.outliers import without_slips
 from fitgauge.data.split_data import for_training
 from fitgauge.data.splits.splitter import OUTER_FOLDS, split_table
 from fitgauge.families.registry import choose_model
@@ -23,12 +24,18 @@ def is_nested(training: TrainingSet) -> bool:
     return training.settings.test_size is None and not len(split.test) and split.folds > 1
 
 
-def nested_test(training: TrainingSet, candidate: Candidate | None) -> Tested | None:
-    """Each row is predicted by a model fitted without it and, given no `candidate`, chosen so."""
+def nested_test(
+    training: TrainingSet, candidate: Candidate | None, leaves_out: bool
+) -> Tested | None:
+    """Each row is predicted by a model fitted without it and, given no `candidate`, chosen so.
+
+    With `leaves_out`, each fit also does without the slips that it finds among its own rows.
+    """
     dataset, split = training.data.dataset, training.data.split
     predicted = np.empty(len(dataset))
     for train, held in split.fold_rows(OUTER_FOLDS):
         rows = dataset.take(train)
+        rows = without_slips(rows, split.forward) if leaves_out else rows
         try:
             if candidate:
                 model = fit_model(candidate, training.with_inputs_kept(data=for_training(rows)))

@@ -45,6 +45,9 @@ def fit(
         bool, flag(MODEL, "", "Choose among textbook polynomials only.", "--plain")
     ] = False,
     intercept: Annotated[bool, flag(MODEL, "", "Without one, fit through the origin.")] = True,
+    outliers: Annotated[
+        str, flag(MODEL, "auto|keep", "With keep, read no gap codes and leave no wild row out.")
+    ] = "auto",
     test_size: Annotated[
         str | None, flag(SPLIT, "SIZE", "A fraction or a number of rows; 0.2 from 100 rows on.")
     ] = None,
@@ -99,6 +102,7 @@ def fit(
             max_terms=max_terms,
             plain=plain,
             intercept=intercept,
+            outliers=outliers,
             test_size=None if test_size is None else _size(test_size),
             test=test,
             folds=folds,

@@ -1,8 +1,8 @@
 """Which columns of a table play which role."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,17 @@ class Dataset:
     positions: Integers | None = None
     # The same rows as someone else's estimator takes them.
     raw: RawRows | None = None
+    # Where a short table's rows lay before any were left out. No split depends on it.
+    origins: Integers | None = None
+    # By column, the numbers that were read as gaps.
+    gap_codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+
+    @property
+    def table_rows(self) -> Integers:
+        """The rows' positions in the table as it was read."""
+        if self.positions is None and self.origins is not None:
+            return self.origins
+        return self.row_numbers
 
     @property
     def row_numbers(self) -> Integers:
@@ -92,6 +103,7 @@ class Dataset:
             clocks=tuple(column.take(rows) for column in self.clocks),
             identifiers=tuple(column.take(rows) for column in self.identifiers),
             positions=None if self.positions is None else self.positions[rows],
+            origins=rows if self.origins is None else self.origins[rows],
         )
 
 
@@ -113,6 +125,7 @@ def join_datasets(parts: Sequence[Dataset]) -> Dataset:
         clocks=tuple(map(joined, zip(*(part.clocks for part in parts), strict=True))),
         identifiers=tuple(map(joined, zip(*(part.identifiers for part in parts), strict=True))),
         positions=np.concatenate([part.row_numbers for part in parts]),
+        origins=None,
     )
 
 

@@ -17,6 +17,14 @@ from fitgauge.data.dataset import (
     without_idle_columns,
     without_ids,
 )
+from fitgauge.data.gap_codes import (
+    GapCodes,
+    count_codes,
+    find_gap_codes,
+    gap_code_notes,
+    read_gap_codes,
+    with_gaps,
+)
 from fitgauge.data.profile import Profile, merge_profiles, profile_columns
 from fitgauge.data.schema import Schema
 from fitgauge.data.settings import Settings
@@ -60,6 +68,7 @@ def _training(
         return choose_columns(table, replace(roles, target=target), bool(source.pieces))
 
     dataset, chunks = _open(source, build, roles.target, workers)
+    dataset = dataset if chunks else read_gap_codes(dataset, settings)
     given = weight_source(weights, dataset)
     weighting = given.weighting if given else None
     if given:
@@ -67,7 +76,8 @@ def _training(
         dataset, chunks = given.apply(dataset), chunks and chunks.then(given.apply)
     if chunks is not None:
         compared = compared_features(dataset, settings)
-        dataset, scan = _scanned(chunks, dataset, compared, len(source.head.names))
+        scanner = partial(_scanned, compared=compared, columns=len(source.head.names))
+        chunks, dataset, scan = _scanned_for_codes(scanner, chunks, dataset, settings)
         # The first rows of a column may have been empty, or all alike.
         dataset = without_ids(dataset, source.head, roles)
         if len(dataset) < chunks.rows:
@@ -89,9 +99,11 @@ def load_test(
     weights: WeightSource | None,
     settings: Settings,
     workers: Workers,
+    trained: Dataset,
 ) -> SplitData:
     """A table of test rows only. `build` types its first rows as the model needs them."""
-    return with_settled_columns(source, partial(_test, build, target, weights, settings, workers))
+    read = partial(_test, build, target, weights, settings, workers, trained)
+    return with_settled_columns(source, read)
 
 
 def _test(
@@ -100,13 +112,22 @@ def _test(
     weights: WeightSource | None,
     settings: Settings,
     workers: Workers,
+    trained: Dataset,
     source: Source,
 ) -> SplitData:
     dataset, chunks = _open(source, build, target, workers)
+    known = {
+        **trained.gap_codes,
+        dataset.target.name: trained.gap_codes.get(trained.target.name, ()),
+    }
+    blank = partial(with_gaps, codes={name: codes for name, codes in known.items() if codes})
+    dataset, chunks = blank(dataset), chunks and chunks.then(blank)
+    dataset = dataset if chunks else read_gap_codes(dataset, settings)
     if weights:
         dataset, chunks = weights.apply(dataset), chunks and chunks.then(weights.apply)
     if chunks is not None:
-        dataset, scan = _scanned(chunks, dataset, [], len(source.head.names))
+        scanner = partial(_scanned, compared=[], columns=len(source.head.names))
+        chunks, dataset, scan = _scanned_for_codes(scanner, chunks, dataset, settings)
         if len(dataset) < chunks.rows:
             chunks, dataset, _ = _usable(chunks, dataset, scan.profiles, settings, "test row")
             return for_testing(dataset, chunks)
@@ -143,6 +164,27 @@ def _scanned(
     scan = chunks.reduce(of_chunk, _Scan.merge, "Sampling")
     sample = join_datasets(scan.samples)
     return replace(sample, offered=head.offered, notes=head.notes), scan
+
+
+def _scanned_for_codes(
+    scanner: Callable[[Chunks, Dataset], tuple[Dataset, _Scan]],
+    chunks: Chunks,
+    head: Dataset,
+    settings: Settings,
+) -> tuple[Chunks, Dataset, _Scan]:
+    """Where the first pass shows gap codes, it is made again without them."""
+    sample, scan = scanner(chunks, head)
+    if settings.outliers == "keep":
+        return chunks, sample, scan
+
+    def count(codes: GapCodes) -> Counter[float]:
+        return chunks.reduce(partial(count_codes, codes=codes), operator.add, "Counting")
+
+    codes = find_gap_codes(sample, [(p.low, p.high) for p in scan.profiles], count)
+    if not codes:
+        return chunks, sample, scan
+    blanked = chunks.then(partial(with_gaps, codes=codes))
+    return blanked, *scanner(blanked, replace(head, notes=(*head.notes, *gap_code_notes(codes))))
 
 
 def _long(

@@ -5,7 +5,7 @@ from typing import Any
 
 from fitgauge.arrays import whole_number
 from fitgauge.data.splits.shuffled import count_test_rows
-from fitgauge.errors import FitgaugeError
+from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.linalg.terms import MAX_DEGREE
 from fitgauge.tables.options import ReadOptions
 
@@ -19,6 +19,8 @@ class Settings:
     # The names of the families to choose from, or None for all.
     families: tuple[str, ...] | None = None
     intercept: bool = True
+    # "keep" takes every value at its word: no gap codes are read, and no wild rows left out.
+    outliers: str = "auto"
     # None leaves these two to the table's size.
     test_size: float | None = 0
     folds: int | None = None
@@ -44,6 +46,8 @@ class Settings:
                 f"degree {self.degree} is above max_degree {self.max_degree}. "
                 "Raise max_degree or leave it out."
             )
+        if not (isinstance(self.outliers, str) and self.outliers in ("auto", "keep")):
+            raise FitgaugeError(f"outliers must be 'auto' or 'keep', not {quoted(self.outliers)}.")
         if self.max_terms is not None:
             whole_number(self.max_terms, "max_terms", 2)
         if self.folds is not None:

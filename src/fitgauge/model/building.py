@@ -10,6 +10,7 @@ import numpy as np
 from fitgauge.arrays import Floats, evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.raw_rows import predictions
+from fitgauge.data.split_data import SplitData
 from fitgauge.data.weights import with_weights
 from fitgauge.families.registry import choose_model
 from fitgauge.linalg.rows import HELD_OUT_ROWS, Batch
@@ -54,6 +55,9 @@ def fit_model(candidate: Candidate, training: TrainingSet) -> Any:
 
 
 def weighted_by(model: Model, training: TrainingSet) -> TrainingSet:
+    """With the weights that follow the model's predictions, if that is the rule."""
+    if not (model.weighting and model.weighting.follows_predictions):
+        return training
     return training.with_inputs_kept(data=training.data.then(weigher(model)))
 
 
@@ -76,6 +80,7 @@ def _fit_once(candidate: Candidate, training: TrainingSet) -> Any:
         offered=data.dataset.offered,
         # Markers and date order carry over to new tables; the layout of one file does not.
         reading=ReadOptions(missing=reading.missing, date_format=reading.date_format),
+        gap_codes=data.dataset.gap_codes,
         weighting=weighting and replace(weighting, mean=data.stats.train.mean_weight),
         bounds=Bounds.of(training),
         sources=training.settings.sources,
@@ -98,11 +103,13 @@ def calibrated(model: Fitted, candidate: Candidate, training: TrainingSet) -> Fi
     return replace(model, calibration=calibration)
 
 
-def refitted(tested: Model, candidate: Candidate, training: TrainingSet) -> Model:
-    """The same recipe on every row, the test rows too."""
+def refitted(
+    tested: Model, candidate: Candidate, training: TrainingSet, rows: SplitData | None = None
+) -> Model:
+    """The same recipe on every row, the test rows too, or else on these `rows`."""
     if not training.data.stats.test.target.rows:
         return tested
-    model: Model = fit_model(candidate, training.unsplit)
+    model: Model = fit_model(candidate, training.widened(rows) if rows else training.unsplit)
     if model.encoding.has_inputs_of(tested.encoding) and not model.weighting:
         return replace(model, calibration=tested.calibration)
     return calibrated(model, candidate, training)

@@ -29,6 +29,7 @@ def write_model(model: ModelState) -> Document:
         "target": model.target,
         "training": {"rows": predictor.rows, "rmse": predictor.rmse, "altered": encoding.altered},
         "reading": {"missing": model.reading.missing, "date_format": model.reading.date_format},
+        "gap_codes": [{"column": name, "codes": own} for name, own in model.gap_codes.items()],
         "array_columns": model.offered,
         **write_encoding(encoding),
         "weights": model.weighting and asdict(model.weighting),
@@ -52,6 +53,10 @@ def read_model(document: Field) -> ModelState:
             missing=document["reading"]["missing"].texts(),
             date_format=document["reading"]["date_format"].text_or_none(),
         ),
+        gap_codes={
+            entry["column"].text(): tuple(entry["codes"].numbers().tolist())
+            for entry in document["gap_codes"].entries()
+        },
         weighting=None if weights.is_null else _read_weighting(weights),
         bounds=_read_bounds(document["bounds"]),
         calibration=None if intervals.is_null else _read_calibration(intervals, encoding),
@@ -59,11 +64,11 @@ def read_model(document: Field) -> ModelState:
 
 
 def from_version_1(document: Document) -> Document:
-    """Version 1 had only polynomials, plain or flexible, and no weights."""
+    """Version 1 had only polynomials, plain or flexible, and no weights or gap codes."""
     polynomial = Field(document)["polynomial"]
     is_plain = polynomial["family"].one_of(("plain", "flexible")) == "plain"
     changes = {"family": "polynomial"} if is_plain else {"effective_parameters": None}
-    document = document | {"bounds": [None, None]}
+    document = document | {"bounds": [None, None], "gap_codes": []}
     return document | {"predictor": polynomial.value | changes, "weights": None}
 
 

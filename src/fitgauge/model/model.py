@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers, check_weights
+from fitgauge.data.gap_codes import blanked, spellings
 from fitgauge.errors import FitgaugeError, counted, listed, printable, quoted
 from fitgauge.model.calibration import reach
 from fitgauge.model.file import read_file, write_file
@@ -127,7 +128,8 @@ class Model(ModelState):
             raise FitgaugeError(f"The data needs a column for each of {listed(self.features)}.")
         kinds = {name: self.encoding.kinds[feature] for name, feature in own.items()}
         styles = {name: self._usual_styles[feature] for name, feature in own.items()}
-        return list(table.columns(kinds, styles).values())
+        columns = table.columns(kinds, styles).items()
+        return [blanked(column, self.gap_codes.get(own[name], ())) for name, column in columns]
 
     @cached_property
     def _usual_styles(self) -> dict[str, Style]:
@@ -183,11 +185,14 @@ class Model(ModelState):
         if columns is None:
             return None
         predictions = np.empty(len(columns[0]))
+        codes = spellings([code for own in self.gap_codes.values() for code in own])
 
         def fill(span: slice) -> bool:
             part = columns[:, span] if type(columns) is np.ndarray else [c[span] for c in columns]
             x = np.ascontiguousarray(part, dtype=np.float64)
             self._predict(x, predictions[span])
+            if codes and np.isin(x, codes).any():
+                return False
             return math.isfinite(np.vdot(x, x))  # Quicker than a sum.
 
         return predictions if all(self._in_chunks(fill, len(predictions))) else None

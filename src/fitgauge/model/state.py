@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from fitgauge.data.encoding import Encoding
+from fitgauge.data.gap_codes import GapCodes
 from fitgauge.data.weights import Weighting
 from fitgauge.model.bounds import Bounds
 from fitgauge.model.calibration import Calibration
@@ -19,6 +20,8 @@ class ModelState:
     # The columns that an array to predict from may have, some of them perhaps set aside.
     offered: tuple[str, ...]
     reading: ReadOptions
+    # By column, the numbers that count as gaps.
+    gap_codes: GapCodes = field(default_factory=dict)
     weighting: Weighting | None = None
     bounds: Bounds = field(default_factory=Bounds)
     # None where the classical intervals hold.

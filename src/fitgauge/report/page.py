@@ -72,6 +72,8 @@ def _facts(report: Results) -> list[tuple[str, str]]:
     if unseen := rows.get("test") or rows.get("validation"):
         facts.append((unseen.r2, f"R² on {unseen.name} rows"))
         facts.append((unseen.rmse, f"typical {unseen.name} error (RMSE)"))
+    if tame := report.test_without_outliers:
+        facts.append((show_r2(tame.r2, 3), "R² on test rows that are not wild"))
     return facts
 
 

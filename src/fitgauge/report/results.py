@@ -15,10 +15,18 @@ from fitgauge.notes import Note
 from fitgauge.report.sample import RowSample
 from fitgauge.validation.complexity import ComplexityCurve
 from fitgauge.validation.learning import LearningCurve
+from fitgauge.validation.outliers.finding import Outlier
 from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.kinds import Verdict
 
-_FOR_THE_PAGE = ("train_sample", "test_sample", "command", "sources", "fit_contrasts")
+_FOR_THE_PAGE = (
+    "train_sample",
+    "test_sample",
+    "outlier_sample",
+    "command",
+    "sources",
+    "fit_contrasts",
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,6 +68,8 @@ class Results:
     train: Scores
     validation: Scores | None = None
     test: Scores | None
+    # The same without the test rows that are wild, if any are.
+    test_without_outliers: Scores | None = None
     # For a shuffled time series: the same recipe trained on earlier rows, scored on later ones.
     forward: Scores | None = None
     # Whether `test` is nested cross-validation over all the rows, as none were kept back.
@@ -74,6 +84,9 @@ class Results:
     learning_curve: LearningCurve | None = None
     remedy: Remedy | None = None
     notes: tuple[Note, ...]
+    # The rows that no plausible noise explains.
+    outliers: tuple[Outlier, ...] = ()
+    outlier_sample: RowSample | None = None
     train_sample: RowSample | None = None
     test_sample: RowSample | None = None
     # The shell command, or the Python call, that gives this report again.
@@ -90,7 +103,7 @@ class Results:
     def to_dict(self) -> dict[str, Any]:
         """Keyed by the attribute names, and ready for strict JSON: what is undefined is None.
 
-        The samples are left out, so it holds none of the user's rows.
+        The samples are left out, so of the user's rows it holds only the wild ones' values.
         """
         names = [field.name for field in fields(self) if field.name not in _FOR_THE_PAGE]
         return {name: _plain(getattr(self, name)) for name in names}

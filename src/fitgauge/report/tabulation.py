@@ -11,7 +11,10 @@ from fitgauge.validation.complexity import ComplexityCurve
 
 # Notes that put the scores themselves in doubt stand right beneath the verdict.
 WARNINGS = (
+    "outlier",
+    "gap_code",
     "leak",
+    "possible_group",
     "test_overlap",
     "time_series",
     "not_latest",
@@ -39,6 +42,7 @@ def score_rows(report: Results) -> list[ScoreRow]:
             report.test,
             "nested cross-validation" if report.nested else "rows kept back to the end",
         ),
+        ("test, no outliers", report.test_without_outliers, "without the wild rows"),
         ("forward", report.forward, "later rows from earlier"),
     ]
     if remedy := report.remedy:

@@ -33,6 +33,11 @@ class Tested:
         weights = rows.weights_of(np.arange(len(rows)))
         return cls(with_intervals(scores, errors, rows.target.values, weights, units), rows, errors)
 
+    def predictions(self, some: Dataset) -> Floats:
+        """For some of the test rows."""
+        places = np.searchsorted(self.rows.table_rows, some.table_rows)
+        return some.target.values + self.errors[places]
+
 
 @dataclass(frozen=True, eq=False)
 class _Sums:

@@ -99,3 +99,32 @@ EVIDENT_R2 = ((5, math.inf), (HANDFUL_OF_ROWS, 0.99), (FEW_ROWS, 0.9))
 ADVICE_R2, ADVICE_ROWS = 0.8, 50
 # The textbook's signs: an R² that counts as high, and a wide gap between training and test R².
 HIGH_R2, WIDE_GAP = 0.7, 0.1
+
+# --- Wild rows. benchmarks/wrong_rows.py measures what these find, and what they find wrongly.
+
+# Rows that miss by this many times the next largest miss are worth a fit without them. Normal
+# noise seldom has such a step, so most tables are done with after one fit.
+SUSPECT_STEP = 1.4
+# However light the others' tail, a wild row misses by this many times more than any of them.
+WILD_STEP = 2.5
+# On a log scale, its step is also this many of those in the tail: one in thirty is so wide by
+# chance, and one in a thousand is glaring.
+WILD_TAIL_STEPS, GLARING_TAIL_STEPS = 3.7, 7.0
+# A column's values are long-tailed far oftener than errors are, so one must stand further apart.
+VALUE_TAIL_STEPS = 5.5
+# A column's only negative value needs fewer, if without its sign it would be like the others.
+SIGN_TAIL_STEPS = 2.0
+# A few rows cannot show a tail, so it starts as a moderate one, with the weight of this many rows.
+USUAL_TAIL, USUAL_TAIL_ROWS = 0.25, 8
+# Without its suspects skewed noise looks even, so a logarithm has this head start in deviance.
+SKEW_CREDIT = 6.0
+# No smooth curve is exact, so misses under this share of the target's spread are all alike.
+CURVE_SLACK = 0.02
+# More rows than this share are a part of the data, however far from the rest they lie.
+MOST_WILD_SHARE = 0.3
+# Wild rows that make this share of a model's error decide its scores, and any comparison.
+DECIDING_SHARE = 1 / 3
+# Slips are rare. More wild rows than both of these have a cause that the user should see to.
+MOST_LEFT_OUT, MOST_LEFT_OUT_SHARE = 2, 0.02
+# Fewer rows cannot show what is usual: in a table, and in one of its categories.
+FEWEST_USUAL_ROWS, FEWEST_CATEGORY_ROWS = 8, 4

@@ -93,8 +93,12 @@ class TrainingSet:
 
     @cached_property
     def unsplit(self) -> "TrainingSet":
-        """With the test rows too, for the final fit. A textbook fit starts afresh."""
-        whole = TrainingSet(self.data.unsplit(), self.settings, self.weighting)
+        """With the test rows too, for the final fit."""
+        return self.widened(self.data.unsplit())
+
+    def widened(self, data: SplitData) -> "TrainingSet":
+        """For the same recipe on more rows. A textbook fit starts afresh."""
+        whole = TrainingSet(data, self.settings, self.weighting)
         if self.settings.textbook:
             return whole
         profiles = whole.data.stats.train.profiles

@@ -130,7 +130,10 @@ class _Excel(Writer):
     def _or_error(self, column: str) -> str:
         """A blank or a marker divides by FALSE. Text such as NA, or #N/A, is an error anyway."""
         cell, is_date = self._cell(column), self.model.encoding.kinds[column] == "date"
-        markers = ['""', *map(self.number, [] if is_date else self.number_markers)]
+        markers = [
+            '""',
+            *map(self.number, [] if is_date else self.number_markers + self.gap_codes(column)),
+        ]
         return cell + "".join(f"/({cell}<>{marker})" for marker in markers) + f"-{_EPOCH}" * is_date
 
 

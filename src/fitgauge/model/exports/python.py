@@ -117,6 +117,8 @@ class _Python(Writer):
             self.variables[column] = name = f"c{self.model.features.index(column) + 1}"
             reader = _READERS[self.model.encoding.kinds[column]]
             self.lines.append(f"{name} = {reader}(row[{column!a}])")
+            if codes := self.gap_codes(column):
+                self.lines.append(f"{name} = math.nan if {name} in {codes} else {name}")
         return Text(self.variables[column])
 
     def filled(self, column: str, fill: str) -> str:

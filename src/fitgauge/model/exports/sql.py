@@ -105,7 +105,7 @@ class _Sql(Writer):
         value = self.cell(column).code
         if self.model.encoding.kinds[column] == "date":
             return value
-        for marker in ["'NaN'", *map(self.number, self.number_markers)]:
+        for marker in ["'NaN'", *map(self.number, self.number_markers + self.gap_codes(column))]:
             value = f"NULLIF({value}, {marker})"
         return value
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from fitgauge.data import gap_codes
 from fitgauge.errors import FitgaugeError
 from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
@@ -126,6 +127,10 @@ class Writer(ABC):
 
     def named(self, node: expression.Named) -> Text:
         return self._text(node.value)
+
+    def gap_codes(self, column: str) -> list[float]:
+        """The numbers that are gaps in this column alone."""
+        return gap_codes.spellings(self.model.gap_codes.get(column, ()))
 
     def gap_keys(self, column: str) -> list[str]:
         """The keys of the texts that are gaps among this column's categories."""

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 Role: TypeAlias = Literal[
     "train rows",
     "test rows",
+    "wild rows",
     "train error",
     "validation error",
     "model",

@@ -25,6 +25,7 @@ _RING = {"ls": "", "mfc": "none", "mew": 1.8, "zorder": 5, "clip_on": False}
 _LOOKS: dict[Role, dict[str, Any]] = {
     "train rows": {"color": _GREY, "ls": "", "marker": "o", "ms": 4.4, "mew": 0, "alpha": 0.7},
     "test rows": {"color": _INK, "ls": "", "marker": "D", "ms": 3.5, "mew": 0, "alpha": 0.75},
+    "wild rows": {"color": _RED, "marker": "o", "ms": 9, **_RING, "clip_on": True, "alpha": 1},
     "train error": {"color": _GREY, "ls": "--", "lw": 1.5, "marker": "s", "ms": 3.5, "mew": 0},
     "validation error": {"color": _BLUE, "lw": 2, "marker": "o", "ms": 5, "mew": 0},
     "model": {"color": _BLUE, "lw": 2.2},

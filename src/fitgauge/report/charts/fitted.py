@@ -18,7 +18,7 @@ from fitgauge.report.charts.columns import (
     points,
 )
 from fitgauge.report.charts.effects import Effect, course
-from fitgauge.report.charts.residuals import is_perfect, samples
+from fitgauge.report.charts.residuals import is_perfect, samples, wild_rows
 from fitgauge.report.results import Results
 from fitgauge.report.sample import RowSample
 from fitgauge.tables.categories import category_key
@@ -43,6 +43,7 @@ def _along(report: Results, train: RowSample, sides: dict[Role, RowSample]) -> C
     [column], model = train.features, report.model
     low, high = bulk(*(side.features[0].values for side in sides.values()))
     layers = [points(role, side.features[0].values, side.actual) for role, side in sides.items()]
+    layers += wild_rows(report, lambda rows: (rows.features[0].values, rows.actual))
     heights = [*bulk(*(side.actual for side in sides.values()))]
     coverage = ""
     if isinstance(model, Model):
@@ -94,13 +95,14 @@ def _by_category(report: Results, train: RowSample, sides: dict[Role, RowSample]
     names = [column.labels[code] for code in codes]
 
     layers, place_of = [], {category_key(name): place for place, name in enumerate(names)}
-    for role, side in sides.items():
+    marked: dict[Role, RowSample | None] = {**sides, "wild rows": report.outlier_sample}
+    for role, side in ((role, side) for role, side in marked.items() if side):
         # A separate test table numbers its categories in its own way. The last entry is for gaps.
         [own] = side.features
         table = np.array([*(place_of.get(category_key(n), np.nan) for n in own.labels), np.nan])
         y = table[np.nan_to_num(own.values, nan=-1).astype(np.intp) if own.labels else -1]
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(side.actual))
-        layers.append(points(role, side.actual, y + jitter))
+        layers.append(points(role, side.actual, y + jitter * (role in sides)))
     if isinstance(model, Model):
         band = _band(model, replace(column, values=codes.astype(float)))
         layers += [] if band is None else [bars(band[0], band[1], places, _BAND)]

@@ -1,7 +1,7 @@
 """Predicted against actual, and the errors that are left."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -35,6 +35,11 @@ def samples(report: Results) -> dict[Role, RowSample]:
     return {role: sample for role, sample in found.items() if sample and len(sample.actual)}
 
 
+def wild_rows(report: Results, place: Callable[[RowSample], tuple[Floats, Floats]]) -> list[Layer]:
+    """Rings around the rows that the report names."""
+    return [points("wild rows", *place(rows)) for rows in filter(None, [report.outlier_sample])]
+
+
 def is_perfect(sample: RowSample) -> bool:
     return root_mean_square(sample.actual - sample.predicted) ** 2 <= rounding_mse(
         standard_deviation(sample.actual), float(sample.actual.mean())
@@ -65,7 +70,11 @@ def residual_charts(report: Results) -> Iterator[Chart]:
         reading=exact if is_exact else _closeness(report, sides),
         x=both,
         y=both._replace(label="Predicted"),
-        layers=(*(points(role, s.actual, s.predicted) for role, s in sides.items()), diagonal),
+        layers=(
+            *(points(role, s.actual, s.predicted) for role, s in sides.items()),
+            *wild_rows(report, lambda s: (s.actual, s.predicted)),
+            diagonal,
+        ),
     )
 
     rows, judged, errors = _telling_rows(sides)
@@ -75,6 +84,7 @@ def residual_charts(report: Results) -> Iterator[Chart]:
     reach = max(abs(end) for s in sides.values() for end in bulk(s.actual - s.predicted))
     reach = min(reach, max(room, 2 * float(np.nanmedian(np.abs(actual - predicted)))))
     layers = [points(role, s.predicted, s.actual - s.predicted) for role, s in sides.items()]
+    layers += wild_rows(report, lambda s: (s.predicted, s.actual - s.predicted))
     layers.append(Layer("guide", [x.low, x.high], [0, 0]))
     reading = f"With {counted(len(errors), 'row')} to go by, no pattern can be told from chance."
     if len(errors) >= 3 * _GROUP_ROWS and not is_exact:

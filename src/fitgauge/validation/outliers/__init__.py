@@ -1,0 +1,1 @@
+"""Finding the few rows that no plausible noise explains."""

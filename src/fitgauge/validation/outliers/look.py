@@ -1,0 +1,223 @@
+"""A robust look at some rows: fit without the suspects, and hold their misses against the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fitgauge.arrays import Flags, Floats, Integers
+from fitgauge.data.dataset import Dataset
+from fitgauge.data.encoding import Encoding
+from fitgauge.validation import thresholds
+from fitgauge.validation.outliers.smoother import Smoother, smooth
+from fitgauge.validation.outliers.tail import (
+    apart,
+    far_values,
+    has_step,
+    sole_exception,
+    suspect,
+    wrong_sign,
+)
+
+_MOST_FITS, _MOST_INPUTS = 4, 150
+# In place of an input's position, for a row that has no far value.
+NO_INPUT = -1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Look:
+    """The arrays have an entry for each row that was looked at."""
+
+    wild: Flags
+    # Rows with a far value that their target goes along with. They may well be right.
+    lone: Flags
+    # The input whose value lies far from the column's others.
+    far_input: Integers
+    # What the trusted rows suggest for each row's target.
+    expected: Floats
+
+    encoding: Encoding
+    inputs: Integers
+    smoother: Smoother
+    # Up to this miss, and within these ends of each input, another row is like these.
+    usual_miss: float
+    usual_ends: tuple[Floats, Floats]
+
+    def strangeness(self, rows: Dataset) -> Floats:
+        """Above 1 for other rows that deserve a look of their own."""
+        x, smoother = self.encoding.encoder(rows.features)(slice(None)), self.smoother
+        misses = np.abs(smoother.scale(rows.target.values) - smoother.predict(x[self.inputs]))
+        low, high = self.usual_ends
+        beyond = np.maximum(low - x, x - high) / np.where(high > low, high - low, 1)
+        found: Floats = np.maximum(misses / self.usual_miss, 1 + beyond.max(axis=0, initial=-1))
+        return found
+
+
+class _Fit(NamedTuple):
+    trusted: Flags
+    smoother: Smoother
+    # On the smoother's scale: each row's error while held out, and its size by that row's standard.
+    errors: Floats
+    misses: Floats
+
+    def expected(self, y: Floats) -> Floats:
+        return self.smoother.scale.undo(self.smoother.scale(y) - self.errors)
+
+
+def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
+    """`most` may be slips. None if the rows are too few, or too alike, to show what is usual."""
+    y = rows.target.values
+    x, indicators = encoding.encoder(rows.features)(slice(None)), encoding.indicators
+    piled, at_bound = _piles(y)
+    far_input = _far_inputs(x, indicators, most)
+    is_far = far_input != NO_INPUT
+    eligible = ~(at_bound | is_far)
+    if np.count_nonzero(eligible) < thresholds.FEWEST_USUAL_ROWS:
+        return None
+
+    # A few huge targets would drag the first fit so far that they no longer stood out.
+    suspects = _among(eligible, suspect, np.abs(y - _middle(y[eligible])))
+    inputs = _strongest(x, y, eligible & ~suspects)
+    judged = eligible & ~(piled | _in_rare_category(x, indicators))
+    fit_to = partial(_fit, rows, x[inputs], indicators[inputs], judged)
+    for _ in range(_MOST_FITS):
+        if np.ptp(y[eligible & ~suspects]) == 0:
+            return None
+        fit = fit_to(eligible & ~suspects)
+        suspects = _among(eligible, suspect, fit.misses, fit.smoother.slack)
+        if np.array_equal(eligible & ~suspects, fit.trusted):
+            break
+
+    wild = judged & suspects
+    if wild.any():
+        wild &= _among(eligible, _unexplained, fit.misses, fit.smoother) | wrong_sign(y)
+    # Beyond the trusted rows the curve is a guess, so a row there gets a fit that it has a say in.
+    if wild.any() and (beyond := wild & fit.smoother.terms.lie_beyond(x[inputs])).any():
+        again = fit_to(eligible & (beyond | ~wild))
+        if not _is_spoiled(again, fit, y):
+            wild &= ~beyond | _among(eligible, suspect, again.misses, again.smoother.slack)
+
+    usual_miss = thresholds.SUSPECT_STEP * fit.misses[fit.trusted].max() + fit.smoother.slack
+    lone = is_far & _goes_along(fit, x[inputs], y, usual_miss) if is_far.any() else is_far
+    return Look(
+        wild=wild | (is_far & ~lone),
+        lone=lone,
+        far_input=far_input,
+        expected=fit.expected(y),
+        encoding=encoding,
+        inputs=inputs,
+        smoother=fit.smoother,
+        usual_miss=usual_miss,
+        usual_ends=_usual_ends(x[:, ~is_far] if is_far.any() else x, indicators),
+    )
+
+
+def _fit(rows: Dataset, x: Floats, indicators: Flags, judged: Flags, trusted: Flags) -> _Fit:
+    smoother, errors, spreads = smooth(x, rows.target.values, indicators, trusted)
+    misses = np.abs(errors) * (_middle(spreads) / spreads)
+    if weights := rows.weights:  # A row of little weight is known to be noisy.
+        misses *= np.sqrt(np.minimum(weights.values / _middle(weights.values), 1))
+    if (unsure := _with_gaps(rows)).any():  # Such a row may have any target that others have.
+        outside = _outside(smoother.scale(rows.target.values), trusted)
+        misses[unsure] = np.minimum(misses, np.maximum(outside, _middle(misses)))[unsure]
+    if not judged.all():  # The rest keep their place in the tail, but cannot top it.
+        misses = np.minimum(misses, misses[judged].max(initial=0))
+    return _Fit(trusted, smoother, errors, misses)
+
+
+def _unexplained(misses: Floats, smoother: Smoother) -> Flags:
+    """A miss smaller than the target's own spread does little harm, and must be glaring."""
+    large = apart(misses, smoother.slack, thresholds.WILD_TAIL_STEPS) & (misses > smoother.spread)
+    return large | apart(misses, smoother.slack, thresholds.GLARING_TAIL_STEPS)
+
+
+def _is_spoiled(again: _Fit, first: _Fit, y: Floats) -> bool:
+    """Whether the rows that were let in have cost the others their fit."""
+    after, before = (_middle(np.abs(y - fit.expected(y))[first.trusted]) for fit in (again, first))
+    slack = thresholds.CURVE_SLACK * float(y[first.trusted].std())
+    return after > thresholds.WILD_STEP * (before + slack)
+
+
+def _among(rows: Flags, test: Callable[..., Flags], sizes: Floats, *more: Any) -> Flags:
+    found = np.zeros(len(rows), dtype=bool)
+    found[rows] = test(sizes[rows], *more)
+    return found
+
+
+def most_left_out(rows: int) -> int:
+    return max(thresholds.MOST_LEFT_OUT, int(thresholds.MOST_LEFT_OUT_SHARE * rows))
+
+
+def _piles(y: Floats) -> tuple[Flags, Flags]:
+    """The rows whose target is too common to be a slip, and those at zero or at either end."""
+    ordered, most = np.sort(y), most_left_out(len(y))
+    common = ordered[most:][ordered[most:] == ordered[:-most]]
+    piled = np.isin(y, common) if len(common) else np.zeros(len(y), dtype=bool)
+    return piled, piled & ((y == ordered[0]) | (y == ordered[-1]) | (y == 0))
+
+
+def _far_inputs(x: Floats, indicators: Flags, most: int) -> Integers:
+    """Many far values in a column are a cluster of its own, and none of them counts."""
+    found = np.full(x.shape[1], NO_INPUT)
+    numbers = np.flatnonzero(~indicators)
+    for place in numbers[has_step(x[numbers])]:
+        far = far_values(x[place], tests=len(numbers))
+        if len(x) == 1:
+            far |= sole_exception(x[place])
+        if np.count_nonzero(far) <= most:
+            found[far] = place
+    return found
+
+
+def _goes_along(fit: _Fit, x: Floats, y: Floats, usual_miss: float) -> Flags:
+    """Whether each row's target is far out too. One slip cannot move both a feature and that."""
+    smoother, terms = fit.smoother, fit.smoother.terms
+    values, edge = smoother.scale(y), x.clip(terms.low, terms.low + terms.width)
+    at_edge = smoother.predict(edge)
+    onward = (values - at_edge) * np.sign(smoother.predict(x) - at_edge)
+    has_no_slope = bool(np.ptp(x[:, fit.trusted], axis=1).max() == 0)
+    is_out = np.maximum(onward, _outside(values, fit.trusted)) > thresholds.WILD_STEP * usual_miss
+    return is_out | has_no_slope
+
+
+def _outside(values: Floats, trusted: Flags) -> Floats:
+    low, high = float(values[trusted].min()), float(values[trusted].max())
+    return np.abs(values - np.minimum(np.maximum(values, low), high))
+
+
+def _usual_ends(x: Floats, indicators: Flags) -> tuple[Floats, Floats]:
+    """Half a range beyond each input's own, but never with a sign that the input lacks."""
+    low, high = x.min(axis=1), x.max(axis=1)
+    room = (high - low) / 2 + indicators
+    lowest = np.maximum(low - room, np.where(low < 0, -np.inf, 0))
+    highest = np.minimum(high + room, np.where(high < 0, 0, np.inf))
+    return lowest[:, None], highest[:, None]
+
+
+def _strongest(x: Floats, y: Floats, trusted: Flags) -> Integers:
+    """The inputs to fit. Of many, those that go most with the target, the strongest first."""
+    if len(x) <= 8:
+        return np.arange(len(x))
+    centred = x[:, trusted] - x[:, trusted].mean(axis=1, keepdims=True)
+    strengths = np.abs(centred @ y[trusted]) / np.maximum(np.linalg.norm(centred, axis=1), 1e-300)
+    return np.argsort(-strengths)[:_MOST_INPUTS]
+
+
+def _with_gaps(rows: Dataset) -> Flags:
+    gaps = np.zeros(len(rows), dtype=bool)
+    for column in rows.features:
+        if column.kind != "category":
+            gaps |= np.isnan(column.values)
+    return gaps
+
+
+def _in_rare_category(x: Floats, indicators: Flags) -> Flags:
+    levels = x[indicators]
+    found: Flags = levels[levels.sum(axis=1) < thresholds.FEWEST_CATEGORY_ROWS].any(axis=0)
+    return found
+
+
+def _middle(values: Floats) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
