@@ -7,11 +7,19 @@ data; see docs/benchmarks.md.
 import json
 import sys
 from collections import defaultdict
+from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 from public_tables import public_folder, public_tables
 
 import fitgauge as fg
+from fitgauge.data.dataset import Roles
+from fitgauge.data.loading import load_training
+from fitgauge.data.settings import Settings
+from fitgauge.runtime.workers import Threads
+from fitgauge.tables.reader import open_source
+from fitgauge.validation.outliers.search import OutlierSearch
 
 ROWS = (20, 30, 50, 100, 300, 1000)
 TYPOS = {"times 10": 10, "times 100": 100, "wrong sign": -1}
@@ -76,15 +84,23 @@ def is_named(report, rows):
     return named.issuperset(rows) or any(note.code == "gap_code" for note in report.notes)
 
 
-def is_alarmed(report):
-    return any(note.code in ("outlier", "gap_code") for note in report.notes)
+def is_alarmed(data, target):
+    """Whether `fit` would name a row or a gap code, which it settles before it fits anything."""
+    settings = Settings(test_size=None)
+    with ExitStack() as cleanup:
+        wanted = [target] if isinstance(target, str) else []
+        source = open_source(data, settings.reading, wanted, cleanup)
+        rows, _ = load_training(source, Roles(target=target), None, settings, Threads(cleanup))
+        return bool(rows.dataset.gap_codes or OutlierSearch(rows).in_table.outliers)
 
 
 def trial(rng, X, y, rows, fault, in_target):
     """Whether the fault is named, and whether the error on the other rows stays within 1.5 times
     that of the fit to the clean table."""
     dirty_X, dirty_y, spoiled = spoil(rng, X[:rows], y[:rows], fault, in_target)
-    clean, dirty = fg.fit(X[:rows], y[:rows]), fg.fit(dirty_X, dirty_y)
+    # A small table gets the same model without its nested test, in a tenth of the time.
+    fit = partial(fg.fit, test_size=0 if rows < 100 else None)
+    clean, dirty = fit(X[:rows], y[:rows]), fit(dirty_X, dirty_y)
     errors = [fg.mse(report.model.predict(X[rows:]), y[rows:]) for report in (clean, dirty)]
     return is_named(dirty, spoiled), errors[1] <= 1.5 * errors[0]
 
@@ -106,12 +122,11 @@ def faults(rng, tables, draw, title):
 
 
 def false_alarms(rng, tables):
-    """Rows are named alike whatever the model, so a line stands in for the slower default."""
     print("\n| honest noise | tables | false alarms |\n|---|---|---|")
     everything = []
     for noise in NOISES:
         drawn = (simulate(rng, rng.choice(ROWS), noise, n % 4 == 0) for n in range(tables))
-        alarms = [is_alarmed(fg.fit(X, y, degree=1, max_degree=1)) for X, y, _ in drawn if y.any()]
+        alarms = [is_alarmed(X, y) for X, y, _ in drawn if y.any()]
         everything += alarms
         print(f"| {noise} | {len(alarms)} | {np.mean(alarms):.1%} |", flush=True)
     print(f"| all | {len(everything)} | {np.mean(everything):.1%} |")
@@ -134,8 +149,8 @@ def real_alarms():
     index = json.loads((folder / "index.json").read_text())
     small = [(name, folder / name, entry["target"]) for name, entry in index.items()]
     for name, data, target in (*small, *public_tables()):
-        report = fg.fit(data, target)
-        if is_alarmed(report):
+        if is_alarmed(data, target):
+            report = fg.fit(data, target)
             ratio = report.test.mse / fg.fit(data, target, outliers="keep").test.mse
             left_out = sum(outlier.left_out for outlier in report.outliers)
             print(f"| {name} | {len(report.outliers)} | {left_out} | {ratio:.3f} |", flush=True)
@@ -153,9 +168,9 @@ def main(tables=400, seed=2027):
         picked = rng.permutation(len(y))[: rows + 2000]
         return X[picked], y[picked]
 
-    faults(rng, tables // 2, sample, "samples of the public tables")
+    faults(rng, tables // 3, sample, "samples of the public tables")
     samples = ((part[:rows] for part in sample(rows)) for rows in rng.choice(ROWS, tables))
-    alarms = [is_alarmed(fg.fit(X, y, degree=1, max_degree=1)) for X, y in samples]
+    alarms = [is_alarmed(X, y) for X, y in samples]
     print(f"\nRows are named in {np.mean(alarms):.1%} of {tables} samples with no fault added.")
     real_alarms()
 
