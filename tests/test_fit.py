@@ -207,7 +207,7 @@ def test_a_redundant_column_is_named(rng):
 def test_test_rows_beyond_the_training_range_are_explained(rng):
     x, y = cubic(rng, 250)
     x[-1] = 40
-    report = fg.fit(x[:200], y[:200], test=(x[200:], y[200:]))
+    report = fg.fit(x[:200], y[:200], test=(x[200:], y[200:]), outliers="keep")
     assert report.verdict.kind != "good"
     assert "1 row outside the training range of 'x'" in message(report, "outside_range")
 

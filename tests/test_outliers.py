@@ -225,6 +225,12 @@ def test_holidays_and_the_latest_rows_of_a_series_stay(rng):
     assert "'day' = 2020-12-25" in message(report, "outlier")
 
 
+def test_a_narrow_peak_is_kept(rng):
+    x = np.arange(60.0)
+    y = x / 10 + 50 * np.isin(x, [30, 31]) + rng.normal(0, 0.5, 60)
+    assert named(fg.fit(x, y, test_size=0)) == {30: False, 31: False}
+
+
 HONEST = {
     "long tail": lambda rng, x, y: {"x": x, "y": y * rng.lognormal(0, 1, len(x))},
     "long-tailed feature": lambda rng, x, y: {"x": (z := rng.lognormal(0, 2, len(x))), "y": z + y},

@@ -126,5 +126,7 @@ MOST_WILD_SHARE = 0.3
 DECIDING_SHARE = 1 / 3
 # Slips are rare. More wild rows than both of these have a cause that the user should see to.
 MOST_LEFT_OUT, MOST_LEFT_OUT_SHARE = 2, 0.02
+# A designed experiment of several factors in fewer rows than this has no run to spare.
+DESIGN_ROWS = 20
 # Fewer rows cannot show what is usual: in a table, and in one of its categories.
 FEWEST_USUAL_ROWS, FEWEST_CATEGORY_ROWS = 8, 4

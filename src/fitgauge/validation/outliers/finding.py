@@ -12,7 +12,7 @@ from fitgauge.data.profile import profile_columns
 from fitgauge.data.settings import Settings
 from fitgauge.tables.column import Column
 from fitgauge.validation.outliers.look import NO_INPUT, Look, look_at
-from fitgauge.validation.outliers.recurrence import clock_of, latest, recurring
+from fitgauge.validation.outliers.recurrence import clock_of, in_runs, latest, recurring
 
 # A slip may be left out. The others stay: one row that decides a slope, too many for slips, rows
 # that recur, and a series' latest.
@@ -107,13 +107,15 @@ def find(rows: Dataset, most: int, is_followed: bool = False) -> tuple[Finding, 
 
 def _readings(rows: Dataset, look: Look, most: int, is_followed: bool) -> list[Reading]:
     readings = np.where(look.lone, "lone", "slip").astype(object)
-    if np.count_nonzero(look.wild) > most:
+    if is_many := np.count_nonzero(look.wild) > most:
         readings[look.wild] = "many"
     by_target = look.wild & (look.far_input == NO_INPUT)
     if by_target.any():
         places = np.flatnonzero(by_target)
         errors = (rows.target.values - look.expected)[places]
         readings[places[recurring(rows, places, errors)]] = "recurring"
+        if not is_many:
+            readings[places[in_runs(rows, places, errors)]] = "recurring"
         if rows.order and not is_followed:
             readings[latest(rows.order.values, by_target)] = "latest"
     return list(readings)

@@ -68,6 +68,8 @@ class _Fit(NamedTuple):
 
 def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
     """`most` may be slips. None if the rows are too few, or too alike, to show what is usual."""
+    if len(rows) < thresholds.FEWEST_USUAL_ROWS:
+        return None
     y = rows.target.values
     x, indicators = encoding.encoder(rows.features)(slice(None)), encoding.indicators
     piled, at_bound = _piles(y)
@@ -92,7 +94,8 @@ def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
 
     wild = judged & suspects
     if wild.any():
-        wild &= _among(eligible, _unexplained, fit.misses, fit.smoother) | wrong_sign(y)
+        is_sparse = len(x) > 1 and len(y) < thresholds.DESIGN_ROWS
+        wild &= _among(eligible, _unexplained, fit.misses, fit.smoother, is_sparse) | wrong_sign(y)
     # Beyond the trusted rows the curve is a guess, so a row there gets a fit that it has a say in.
     if wild.any() and (beyond := wild & fit.smoother.terms.lie_beyond(x[inputs])).any():
         again = fit_to(eligible & (beyond | ~wild))
@@ -127,10 +130,13 @@ def _fit(rows: Dataset, x: Floats, indicators: Flags, judged: Flags, trusted: Fl
     return _Fit(trusted, smoother, errors, misses)
 
 
-def _unexplained(misses: Floats, smoother: Smoother) -> Flags:
-    """A miss smaller than the target's own spread does little harm, and must be glaring."""
-    large = apart(misses, smoother.slack, thresholds.WILD_TAIL_STEPS) & (misses > smoother.spread)
-    return large | apart(misses, smoother.slack, thresholds.GLARING_TAIL_STEPS)
+def _unexplained(misses: Floats, smoother: Smoother, is_sparse: bool) -> Flags:
+    """A miss must be glaring among few rows, and so must one that is too small to do much harm."""
+    glaring = apart(misses, smoother.slack, thresholds.GLARING_TAIL_STEPS)
+    if is_sparse:
+        return glaring
+    is_large = misses > smoother.spread
+    return glaring | (is_large & apart(misses, smoother.slack, thresholds.WILD_TAIL_STEPS))
 
 
 def _is_spoiled(again: _Fit, first: _Fit, y: Floats) -> bool:

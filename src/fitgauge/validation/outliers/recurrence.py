@@ -37,6 +37,16 @@ def recurring(rows: Dataset, places: Integers, errors: Floats) -> Flags:
     return found
 
 
+def in_runs(rows: Dataset, places: Integers, errors: Floats) -> Flags:
+    """Along a sole feature, neighbours that miss alike may be a peak or a step in the curve."""
+    found = np.zeros(len(places), dtype=bool)
+    if len(rows.features) == 1 and rows.features[0].kind != "category":
+        ranks = np.argsort(np.argsort(rows.features[0].values))[places]
+        for own in (errors < 0, errors > 0):
+            found[own] = np.isin(ranks[own] + 1, ranks[own]) | np.isin(ranks[own] - 1, ranks[own])
+    return found
+
+
 def latest(times: Floats, wild: Flags) -> Flags:
     """The wild rows that no ordinary row follows, with which a change may have begun."""
     return wild & (times > float(np.fmax.reduce(times[~wild], initial=-np.inf)))

@@ -20,7 +20,7 @@ _ROWS_SHOWN, _FEATURES_SHOWN, _TERMS_SHOWN = 6, 3, 4
 _WHY_KEPT: dict[Reading, str] = {
     "lone": "It is kept, as its target goes along with it, but no other row can confirm that.",
     "many": "They are too many to be slips, and are kept. Look for a cause, such as another unit.",
-    "recurring": "Such rows recur, so they are kept. A column that marks them would help.",
+    "recurring": "Such rows recur, so they are kept. A column that marks them may help.",
     "latest": "A series' latest rows are kept, since a change may have begun with them.",
 }
 
