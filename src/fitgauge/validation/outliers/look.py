@@ -96,6 +96,8 @@ def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
     if wild.any():
         is_sparse = len(x) > 1 and len(y) < thresholds.DESIGN_ROWS
         wild &= _among(eligible, _unexplained, fit.misses, fit.smoother, is_sparse) | wrong_sign(y)
+    if np.count_nonzero(eligible & ~wild) < thresholds.FEWEST_USUAL_ROWS:
+        wild[:] = False
     # Beyond the trusted rows the curve is a guess, so a row there gets a fit that it has a say in.
     if wild.any() and (beyond := wild & fit.smoother.terms.lie_beyond(x[inputs])).any():
         again = fit_to(eligible & (beyond | ~wild))
@@ -131,11 +133,11 @@ def _fit(rows: Dataset, x: Floats, indicators: Flags, judged: Flags, trusted: Fl
 
 
 def _unexplained(misses: Floats, smoother: Smoother, is_sparse: bool) -> Flags:
-    """A miss must be glaring among few rows, and so must one that is too small to do much harm."""
+    """A miss too small to do much harm must be glaring. In a design it must be both."""
     glaring = apart(misses, smoother.slack, thresholds.GLARING_TAIL_STEPS)
-    if is_sparse:
-        return glaring
     is_large = misses > smoother.spread
+    if is_sparse:
+        return glaring & is_large
     return glaring | (is_large & apart(misses, smoother.slack, thresholds.WILD_TAIL_STEPS))
 
 
