@@ -106,10 +106,10 @@ HIGH_R2, WIDE_GAP = 0.7, 0.1
 # noise seldom has such a step, so most tables are done with after one fit.
 SUSPECT_STEP = 1.4
 # However light the others' tail, a wild row misses by this many times more than any of them.
-WILD_STEP = 2.5
+WILD_STEP = 2.7
 # On a log scale, its step is also this many of those in the tail: one in thirty is so wide by
-# chance, and one in a thousand is glaring.
-WILD_TAIL_STEPS, GLARING_TAIL_STEPS = 3.7, 7.0
+# chance, and one in thousands is glaring.
+WILD_TAIL_STEPS, GLARING_TAIL_STEPS = 3.7, 8.0
 # A column's values are long-tailed far oftener than errors are, so one must stand further apart.
 VALUE_TAIL_STEPS = 5.5
 # A column's only negative value needs fewer, if without its sign it would be like the others.

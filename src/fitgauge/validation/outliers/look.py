@@ -95,7 +95,8 @@ def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
     wild = judged & suspects
     if wild.any():
         is_sparse = len(x) > 1 and len(y) < thresholds.DESIGN_ROWS
-        wild &= _among(eligible, _unexplained, fit.misses, fit.smoother, is_sparse) | wrong_sign(y)
+        unexplained = _among(eligible, _unexplained, fit.misses, fit.smoother, is_sparse)
+        wild &= unexplained | (wrong_sign(y) & _fits_if_negated(fit, y))
     if np.count_nonzero(eligible & ~wild) < thresholds.FEWEST_USUAL_ROWS:
         wild[:] = False
     # Beyond the trusted rows the curve is a guess, so a row there gets a fit that it has a say in.
@@ -139,6 +140,12 @@ def _unexplained(misses: Floats, smoother: Smoother, is_sparse: bool) -> Flags:
     if is_sparse:
         return glaring & is_large
     return glaring | (is_large & apart(misses, smoother.slack, thresholds.WILD_TAIL_STEPS))
+
+
+def _fits_if_negated(fit: _Fit, y: Floats) -> Flags:
+    scale = fit.smoother.scale
+    misses = np.abs(scale(-y) - scale(y) + fit.errors)
+    return misses < float(np.quantile(np.abs(fit.errors[fit.trusted]), 0.95)) + fit.smoother.slack
 
 
 def _is_spoiled(again: _Fit, first: _Fit, y: Floats) -> bool:
