@@ -157,7 +157,7 @@ def real_alarms():
     print("In the others no row is named, so their fits are those with all rows kept.")
 
 
-def main(tables=400, seed=2027):
+def main(tables=400, seed=4711):
     rng = np.random.default_rng(seed)
     faults(rng, tables, lambda rows: simulate(rng, rows + 2000)[:2], "simulated")
     false_alarms(rng, tables)

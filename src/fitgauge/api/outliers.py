@@ -20,8 +20,8 @@ from fitgauge.metrics import Scores, root_mean_square
 from fitgauge.notes import Note
 from fitgauge.report.report import Report
 from fitgauge.report.sample import RowSample, sample_of
+from fitgauge.validation.outliers.columns import most_left_out
 from fitgauge.validation.outliers.finding import Finding, Outlier, as_looked_at, find
-from fitgauge.validation.outliers.look import most_left_out
 from fitgauge.validation.outliers.search import OutlierSearch
 from fitgauge.validation.scoring import Tested, score
 from fitgauge.validation.thresholds import DECIDING_SHARE

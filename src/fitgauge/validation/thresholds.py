@@ -110,6 +110,8 @@ WILD_STEP = 2.7
 # On a log scale, its step is also this many of those in the tail: one in thirty is so wide by
 # chance, and one in thousands is glaring.
 WILD_TAIL_STEPS, GLARING_TAIL_STEPS = 3.7, 8.0
+# Less of both will do where a slipped decimal point would account for the whole miss.
+SLIP_STEP, SLIP_TAIL_STEPS = 1.8, 2.5
 # A column's values are long-tailed far oftener than errors are, so one must stand further apart.
 VALUE_TAIL_STEPS = 5.5
 # A column's only negative value needs fewer, if without its sign it would be like the others.

@@ -11,7 +11,8 @@ from fitgauge.data.encoding import learn_encoding
 from fitgauge.data.profile import profile_columns
 from fitgauge.data.settings import Settings
 from fitgauge.tables.column import Column
-from fitgauge.validation.outliers.look import NO_INPUT, Look, look_at
+from fitgauge.validation.outliers.columns import NO_INPUT
+from fitgauge.validation.outliers.look import Look, look_at
 from fitgauge.validation.outliers.recurrence import clock_of, in_runs, latest, recurring
 
 # A slip may be left out. The others stay: one row that decides a slope, too many for slips, rows

@@ -11,19 +11,22 @@ from fitgauge.arrays import Flags, Floats, Integers
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.encoding import Encoding
 from fitgauge.validation import thresholds
+from fitgauge.validation.outliers.columns import (
+    NO_INPUT,
+    far_inputs,
+    has_gap,
+    in_rare_category,
+    piles,
+    usual_ends,
+)
 from fitgauge.validation.outliers.smoother import Smoother, smooth
 from fitgauge.validation.outliers.tail import (
     apart,
-    far_values,
-    has_step,
-    sole_exception,
     suspect,
     wrong_sign,
 )
 
 _MOST_FITS, _MOST_INPUTS = 4, 150
-# In place of an input's position, for a row that has no far value.
-NO_INPUT = -1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,8 +75,8 @@ def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
         return None
     y = rows.target.values
     x, indicators = encoding.encoder(rows.features)(slice(None)), encoding.indicators
-    piled, at_bound = _piles(y)
-    far_input = _far_inputs(x, indicators, most)
+    piled, at_bound = piles(y)
+    far_input = far_inputs(x, indicators, most)
     is_far = far_input != NO_INPUT
     eligible = ~(at_bound | is_far)
     if np.count_nonzero(eligible) < thresholds.FEWEST_USUAL_ROWS:
@@ -82,7 +85,7 @@ def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
     # A few huge targets would drag the first fit so far that they no longer stood out.
     suspects = _among(eligible, suspect, np.abs(y - _middle(y[eligible])))
     inputs = _strongest(x, y, eligible & ~suspects)
-    judged = eligible & ~(piled | _in_rare_category(x, indicators))
+    judged = eligible & ~(piled | in_rare_category(x, indicators))
     fit_to = partial(_fit, rows, x[inputs], indicators[inputs], judged)
     for _ in range(_MOST_FITS):
         if np.ptp(y[eligible & ~suspects]) == 0:
@@ -96,7 +99,7 @@ def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
     if wild.any():
         is_sparse = len(x) > 1 and len(y) < thresholds.DESIGN_ROWS
         unexplained = _among(eligible, _unexplained, fit.misses, fit.smoother, is_sparse)
-        wild &= unexplained | (wrong_sign(y) & _fits_if_negated(fit, y))
+        wild &= unexplained | _evident_slips(fit, y, eligible)
     if np.count_nonzero(eligible & ~wild) < thresholds.FEWEST_USUAL_ROWS:
         wild[:] = False
     # Beyond the trusted rows the curve is a guess, so a row there gets a fit that it has a say in.
@@ -116,7 +119,7 @@ def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
         inputs=inputs,
         smoother=fit.smoother,
         usual_miss=usual_miss,
-        usual_ends=_usual_ends(x[:, ~is_far] if is_far.any() else x, indicators),
+        usual_ends=usual_ends(x[:, ~is_far] if is_far.any() else x, indicators),
     )
 
 
@@ -125,7 +128,7 @@ def _fit(rows: Dataset, x: Floats, indicators: Flags, judged: Flags, trusted: Fl
     misses = np.abs(errors) * (_middle(spreads) / spreads)
     if weights := rows.weights:  # A row of little weight is known to be noisy.
         misses *= np.sqrt(np.minimum(weights.values / _middle(weights.values), 1))
-    if (unsure := _with_gaps(rows)).any():  # Such a row may have any target that others have.
+    if (unsure := has_gap(rows)).any():  # Such a row may have any target that others have.
         outside = _outside(smoother.scale(rows.target.values), trusted)
         misses[unsure] = np.minimum(misses, np.maximum(outside, _middle(misses)))[unsure]
     if not judged.all():  # The rest keep their place in the tail, but cannot top it.
@@ -142,10 +145,17 @@ def _unexplained(misses: Floats, smoother: Smoother, is_sparse: bool) -> Flags:
     return glaring | (is_large & apart(misses, smoother.slack, thresholds.WILD_TAIL_STEPS))
 
 
-def _fits_if_negated(fit: _Fit, y: Floats) -> Flags:
-    scale = fit.smoother.scale
-    misses = np.abs(scale(-y) - scale(y) + fit.errors)
-    return misses < float(np.quantile(np.abs(fit.errors[fit.trusted]), 0.95)) + fit.smoother.slack
+def _evident_slips(fit: _Fit, y: Floats, eligible: Flags) -> Flags:
+    """Targets beyond all others that would fit with their sign or decimal point put right."""
+    scale, slack = fit.smoother.scale, fit.smoother.slack
+    usual = float(np.quantile(np.abs(fit.errors[fit.trusted]), 0.95)) + slack
+
+    def fits(repaired: Floats) -> Flags:
+        return np.abs(scale(repaired) - scale(y) + fit.errors) < usual
+
+    steps = thresholds.SLIP_TAIL_STEPS, thresholds.SLIP_STEP
+    is_out = _among(eligible, apart, fit.misses, slack, *steps) & (_outside(y, fit.trusted) > 0)
+    return (wrong_sign(y) & fits(-y)) | (is_out & (fits(y / 10) | fits(y / 100)))
 
 
 def _is_spoiled(again: _Fit, first: _Fit, y: Floats) -> bool:
@@ -158,31 +168,6 @@ def _is_spoiled(again: _Fit, first: _Fit, y: Floats) -> bool:
 def _among(rows: Flags, test: Callable[..., Flags], sizes: Floats, *more: Any) -> Flags:
     found = np.zeros(len(rows), dtype=bool)
     found[rows] = test(sizes[rows], *more)
-    return found
-
-
-def most_left_out(rows: int) -> int:
-    return max(thresholds.MOST_LEFT_OUT, int(thresholds.MOST_LEFT_OUT_SHARE * rows))
-
-
-def _piles(y: Floats) -> tuple[Flags, Flags]:
-    """The rows whose target is too common to be a slip, and those at zero or at either end."""
-    ordered, most = np.sort(y), most_left_out(len(y))
-    common = ordered[most:][ordered[most:] == ordered[:-most]]
-    piled = np.isin(y, common) if len(common) else np.zeros(len(y), dtype=bool)
-    return piled, piled & ((y == ordered[0]) | (y == ordered[-1]) | (y == 0))
-
-
-def _far_inputs(x: Floats, indicators: Flags, most: int) -> Integers:
-    """Many far values in a column are a cluster of its own, and none of them counts."""
-    found = np.full(x.shape[1], NO_INPUT)
-    numbers = np.flatnonzero(~indicators)
-    for place in numbers[has_step(x[numbers])]:
-        far = far_values(x[place], tests=len(numbers))
-        if len(x) == 1:
-            far |= sole_exception(x[place])
-        if np.count_nonzero(far) <= most:
-            found[far] = place
     return found
 
 
@@ -202,15 +187,6 @@ def _outside(values: Floats, trusted: Flags) -> Floats:
     return np.abs(values - np.minimum(np.maximum(values, low), high))
 
 
-def _usual_ends(x: Floats, indicators: Flags) -> tuple[Floats, Floats]:
-    """Half a range beyond each input's own, but never with a sign that the input lacks."""
-    low, high = x.min(axis=1), x.max(axis=1)
-    room = (high - low) / 2 + indicators
-    lowest = np.maximum(low - room, np.where(low < 0, -np.inf, 0))
-    highest = np.minimum(high + room, np.where(high < 0, 0, np.inf))
-    return lowest[:, None], highest[:, None]
-
-
 def _strongest(x: Floats, y: Floats, trusted: Flags) -> Integers:
     """The inputs to fit. Of many, those that go most with the target, the strongest first."""
     if len(x) <= 8:
@@ -218,20 +194,6 @@ def _strongest(x: Floats, y: Floats, trusted: Flags) -> Integers:
     centred = x[:, trusted] - x[:, trusted].mean(axis=1, keepdims=True)
     strengths = np.abs(centred @ y[trusted]) / np.maximum(np.linalg.norm(centred, axis=1), 1e-300)
     return np.argsort(-strengths)[:_MOST_INPUTS]
-
-
-def _with_gaps(rows: Dataset) -> Flags:
-    gaps = np.zeros(len(rows), dtype=bool)
-    for column in rows.features:
-        if column.kind != "category":
-            gaps |= np.isnan(column.values)
-    return gaps
-
-
-def _in_rare_category(x: Floats, indicators: Flags) -> Flags:
-    levels = x[indicators]
-    found: Flags = levels[levels.sum(axis=1) < thresholds.FEWEST_CATEGORY_ROWS].any(axis=0)
-    return found
 
 
 def _middle(values: Floats) -> float:

@@ -14,8 +14,9 @@ from fitgauge.arrays import Floats, Integers, evenly_spread
 from fitgauge.data.dataset import Dataset, join_datasets
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.split import Split
+from fitgauge.validation.outliers.columns import most_left_out
 from fitgauge.validation.outliers.finding import Finding, as_looked_at, find
-from fitgauge.validation.outliers.look import Look, most_left_out
+from fitgauge.validation.outliers.look import Look
 
 Side: TypeAlias = Literal["train", "test"]
 _SAMPLE_ROWS, _SHORTLIST_ROWS = 2000, 20_000

@@ -22,14 +22,16 @@ def suspect(sizes: Floats, slack: float = 0.0) -> Flags:
     return sizes >= (ordered[wide[-1]] if len(wide) else math.inf)
 
 
-def apart(sizes: Floats, slack: float, tail_steps: float) -> Flags:
-    """The sizes above the lowest step that is wide, and as wide as `tail_steps` of those below.
+def apart(
+    sizes: Floats, slack: float, tail_steps: float, least: float = thresholds.WILD_STEP
+) -> Flags:
+    """The sizes above the lowest step that is a ratio of `least`, and `tail_steps` wide.
 
     The lowest, so that wild rows cannot hide each other.
     """
     ordered, steps = _steps(sizes, slack)
     length = min(max(len(sizes) // 4, _TAIL_ROWS[0]), _TAIL_ROWS[1])
-    for last in np.flatnonzero(steps[: _most(len(sizes))] > math.log(thresholds.WILD_STEP))[::-1]:
+    for last in np.flatnonzero(steps[: _most(len(sizes))] > math.log(least))[::-1]:
         tail = steps[last + 1 : last + 1 + length]
         usual = thresholds.USUAL_TAIL * thresholds.USUAL_TAIL_ROWS
         heaviness = (usual + tail @ np.arange(1, len(tail) + 1)) / (
