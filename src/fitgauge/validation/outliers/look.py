@@ -97,16 +97,15 @@ def look_at(rows: Dataset, encoding: Encoding, most: int) -> Look | None:
 
     wild = judged & suspects
     if wild.any():
-        is_sparse = len(x) > 1 and len(y) < thresholds.DESIGN_ROWS
-        unexplained = _among(eligible, _unexplained, fit.misses, fit.smoother, is_sparse)
+        is_design = len(x) > 1 and len(y) < thresholds.DESIGN_ROWS
+        unexplained = _among(eligible, _unexplained, fit.misses, fit.smoother, is_design)
         wild &= unexplained | _evident_slips(fit, y, eligible)
-    if np.count_nonzero(eligible & ~wild) < thresholds.FEWEST_USUAL_ROWS:
-        wild[:] = False
-    # Beyond the trusted rows the curve is a guess, so a row there gets a fit that it has a say in.
-    if wild.any() and (beyond := wild & fit.smoother.terms.lie_beyond(x[inputs])).any():
-        again = fit_to(eligible & (beyond | ~wild))
-        if not _is_spoiled(again, fit, y):
-            wild &= ~beyond | _among(eligible, suspect, again.misses, again.smoother.slack)
+        wild &= np.count_nonzero(eligible & ~wild) >= thresholds.FEWEST_USUAL_ROWS
+        # Beyond the trusted rows the curve is a guess, so a row there gets a say in another.
+        if (beyond := wild & fit.smoother.terms.lie_beyond(x[inputs])).any():
+            again = fit_to(eligible & (beyond | ~wild))
+            if not _is_spoiled(again, fit, y):
+                wild &= ~beyond | _among(eligible, suspect, again.misses, again.smoother.slack)
 
     usual_miss = thresholds.SUSPECT_STEP * fit.misses[fit.trusted].max() + fit.smoother.slack
     lone = is_far & _goes_along(fit, x[inputs], y, usual_miss) if is_far.any() else is_far
@@ -136,11 +135,11 @@ def _fit(rows: Dataset, x: Floats, indicators: Flags, judged: Flags, trusted: Fl
     return _Fit(trusted, smoother, errors, misses)
 
 
-def _unexplained(misses: Floats, smoother: Smoother, is_sparse: bool) -> Flags:
+def _unexplained(misses: Floats, smoother: Smoother, is_design: bool) -> Flags:
     """A miss too small to do much harm must be glaring. In a design it must be both."""
     glaring = apart(misses, smoother.slack, thresholds.GLARING_TAIL_STEPS)
     is_large = misses > smoother.spread
-    if is_sparse:
+    if is_design:
         return glaring & is_large
     return glaring | (is_large & apart(misses, smoother.slack, thresholds.WILD_TAIL_STEPS))
 

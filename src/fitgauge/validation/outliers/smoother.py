@@ -78,10 +78,12 @@ class Scale:
     def undo(self, values: Floats) -> Floats:
         if self.power == 1:
             return values
+        sizes: Floats
         if self.power:
-            sizes: Floats = (self.power * np.maximum(values, 0)) ** (1 / self.power)
-            return self.sign * sizes
-        return self.sign * np.exp(np.minimum(values, _LARGEST_EXPONENT))
+            sizes = (self.power * np.maximum(values, 0)) ** (1 / self.power)
+        else:
+            sizes = np.exp(np.minimum(values, _LARGEST_EXPONENT))
+        return self.sign * sizes
 
 
 @dataclass(frozen=True, eq=False)
