@@ -174,7 +174,10 @@ class WildRows:
             return 0.0
         stats = self.search.data.stats
         others = stats.train.target.rows + stats.test.target.rows - len(own)
-        wild, rest = math.hypot(*own), root_mean_square(errors[~is_wild]) * math.sqrt(others)
+        # A flexible model bends to wild rows, and passes their errors on to its other rows.
+        misses = (o.value - o.expected for o in kept if o.expected is not None)
+        wild = max(math.hypot(*own), math.hypot(*misses))
+        rest = root_mean_square(errors[~is_wild]) * math.sqrt(others)
         return (wild / math.hypot(wild, rest)) ** 2 if wild else 0.0
 
     @cached_property

@@ -73,7 +73,7 @@ class Scale:
         sizes = self.sign * y
         held = np.maximum(sizes, self.least)
         bent: Floats = held**self.power / self.power if self.power else np.log(held)
-        return bent + (sizes - held) * self.small ** (self.power - 1)
+        return bent + (sizes - held) * math.pow(self.small, self.power - 1)
 
     def undo(self, values: Floats) -> Floats:
         if self.power == 1:
