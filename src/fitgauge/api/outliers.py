@@ -24,7 +24,7 @@ from fitgauge.validation.outliers.columns import most_left_out
 from fitgauge.validation.outliers.finding import Finding, Outlier, as_looked_at, find
 from fitgauge.validation.outliers.search import OutlierSearch
 from fitgauge.validation.scoring import Tested, score
-from fitgauge.validation.thresholds import DECIDING_SHARE
+from fitgauge.validation.thresholds import DECIDING_SHARE, HIGH_R2
 from fitgauge.verdict.warnings import outliers as wording
 
 _NO_ROWS = np.arange(0)
@@ -161,7 +161,12 @@ class WildRows:
             return True
         if not kept or (readings == {"slip"} and self.can_be_overlooked):
             return False
-        at_stake = is_low or (kind != "good" and readings == {"slip"}) or len(self._restored) > 0
+        if kind == "good":  # Its R² may come from the wild rows alone.
+            tame = report.test_without_outliers
+            at_stake = tame is not None and tame.r2 < HIGH_R2
+        else:
+            at_stake = is_low or readings == {"slip"}
+        at_stake |= len(self._restored) > 0
         return at_stake and self._share_of_error(kept, fit) > DECIDING_SHARE
 
     def _share_of_error(self, kept: list[Outlier], fit: Fitted) -> float:
