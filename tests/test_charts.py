@@ -85,8 +85,8 @@ def test_one_feature_has_three_curves_and_the_models_own_band():
     assert layer(chart, "too complex").y != pytest.approx(model.y)
 
     test = report.test_sample
-    lower, upper = report.model.predict_interval({"speed_kmh": test.features[0].values})
-    assert f"holds {sum((lower <= test.actual) & (test.actual <= upper))} of 30" in chart.reading
+    lower, upper = report.tested.predict_interval({"speed_kmh": test.features[0].values})
+    assert f"held {sum((lower <= test.actual) & (test.actual <= upper))} of 30" in chart.reading
 
 
 def test_a_model_with_a_remedy_is_its_own_bad_example():

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from fitgauge.validation.learning import LearningCurve
     from fitgauge.verdict.kinds import Verdict, diagnose_scores
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ComplexityCurve",

@@ -74,7 +74,7 @@ class Assessment:
         model = self._final(self.tested, own, training)
         report = write_report(
             evidence,
-            notes=(*warnings, *search.notes, *self._notes(judged)),
+            notes=(*warnings, *search.notes, *self._notes(judged, model)),
             remedy=remedy,
             target=training.data.dataset.target.name,
             forward=forward,
@@ -201,9 +201,19 @@ class Assessment:
             return tested
         return refitted(tested, candidate, training, self.wild.final_data)
 
-    def _notes(self, test: Tested | None) -> Iterator[Note]:
+    def _notes(self, test: Tested | None, final: Any) -> Iterator[Note]:
         training, data = self.training, self.training.data
         yield split_note(self.wild.search.data if self.refit else data, training.settings)
+        if final is not self.tested:
+            size = (
+                ""
+                if final.description == self.tested.description
+                else f", as a {final.description}"
+            )
+            message = (
+                f"After the test, the model was fitted again to all {final.predictor.rows:,} rows"
+            )
+            yield Note("refit", f"{message}{size}.")
         yield from (*data.split.notes, *data.dataset.notes)
         yield from self.separate.dataset.notes if self.separate else ()
         if training.weighting:

@@ -123,9 +123,10 @@ def fit(
         )
         if save is not None:
             report.model.save(save)
-            report = replace(report, notes=(*report.notes, _saved(report, save)))
         if page is not None:
             report.to_html(page)
+    if save is not None:
+        report = replace(report, notes=(*report.notes, _saved(report, save)))
     finish(report, as_json, full, failing)
 
 

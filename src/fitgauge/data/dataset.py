@@ -22,9 +22,10 @@ from fitgauge.data.screening import (
 from fitgauge.data.settings import Settings
 from fitgauge.errors import NO_SHUFFLE, FitgaugeError, listed, option, quoted
 from fitgauge.notes import Note
-from fitgauge.tables.column import Column, Kind, Request, Style
+from fitgauge.tables.column import Column, Request
 from fitgauge.tables.joining import join_columns
 from fitgauge.tables.reader import read_column
+from fitgauge.tables.style import Kind, Style
 from fitgauge.tables.table import Table
 
 

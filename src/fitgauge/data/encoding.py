@@ -13,7 +13,8 @@ from fitgauge.data.settings import Settings
 from fitgauge.errors import counted, listed
 from fitgauge.notes import Note
 from fitgauge.tables.categories import category_key
-from fitgauge.tables.column import Column, Kind, Style
+from fitgauge.tables.column import Column
+from fitgauge.tables.style import Kind, Style
 
 MAX_LEVELS = 200
 _MEDIAN_ROWS = 4096

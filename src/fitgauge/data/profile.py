@@ -8,8 +8,9 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import FitgaugeError, option, quoted
 from fitgauge.tables.categories import category_key
-from fitgauge.tables.column import Column, Kind
+from fitgauge.tables.column import Column
 from fitgauge.tables.limits import MAX_CATEGORIES
+from fitgauge.tables.style import Kind
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ import numpy as np
 
 from fitgauge.data.dataset import Dataset
 from fitgauge.errors import FitgaugeError
-from fitgauge.tables.column import Column, Request, Style
+from fitgauge.tables.column import Column, Request
+from fitgauge.tables.style import Style
 from fitgauge.tables.table import Table
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -63,12 +64,17 @@ class FoldFits:
                 points.append((sum(sizes) // len(sizes), *errors))
         return points
 
+    @cached_property
+    def _own_parts(self) -> Sequence[Floats]:
+        """Each part's cross-products, without the terms that the basis lacks."""
+        kept = np.append(np.arange(len(self.penalties)), -1)
+        if len(kept) == len(self.parts[0]):
+            return self.parts
+        return [part.take(kept, axis=0).take(kept, axis=1) for part in self.parts]
+
     def _weights(self, parts: Sequence[int]) -> Floats:
-        terms = len(self.penalties)
-        products = np.zeros((terms + 1, terms + 1))
-        for part in parts:
-            products[:-1, :-1] += self.parts[part][:terms, :terms]
-            products[-1] += np.append(self.parts[part][-1, :terms], self.parts[part][-1, -1])
-        products[:, -1] = products[-1]
+        products = self._own_parts[parts[0]].copy()
+        for part in parts[1:]:
+            products += self._own_parts[part]
         triangle = penalised_factor(products, self.penalties)
         return solve_triangle(triangle[:-1, :-1], triangle[:-1, -1])

@@ -17,10 +17,11 @@ from fitgauge.model.file import read_file, write_file
 from fitgauge.model.state import ModelState
 from fitgauge.predictor.notation import Statement
 from fitgauge.runtime.threads import Result, map_in_order, numerics
-from fitgauge.tables.column import Column, Style
+from fitgauge.tables.column import Column
 from fitgauge.tables.frames import plain_numbers
 from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import read_columns
+from fitgauge.tables.style import Style
 from fitgauge.tables.table import Table
 
 _READING: tuple[str, ...] = ("missing", "decimal", "date_format", "separator", "sheet", "encoding")

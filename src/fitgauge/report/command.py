@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from fitgauge.tables.options import as_names
@@ -17,7 +18,7 @@ _LEFT_OUT = ("client",)
 
 def reproduction(function: Callable[..., Any], arguments: Mapping[str, Any]) -> str:
     """A shell command if the call can be typed as one. Options at their defaults are left out."""
-    defaults = {name: p.default for name, p in inspect.signature(function).parameters.items()}
+    defaults = _defaults(function)
     given = {
         name: os.fspath(value) if isinstance(value, os.PathLike) else value
         for name in defaults
@@ -36,6 +37,11 @@ def reproduction(function: Callable[..., Any], arguments: Mapping[str, Any]) -> 
         for key, value in given.items()
     )
     return f"fitgauge.{name}({', '.join(spelled)})"
+
+
+@cache
+def _defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    return {name: p.default for name, p in inspect.signature(function).parameters.items()}
 
 
 def _tables(given: Mapping[str, Any]) -> set[str]:

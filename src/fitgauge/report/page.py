@@ -21,7 +21,8 @@ from fitgauge.runtime.threads import numerics
 # Notes on how the rows were read, altered and split, as opposed to how to read the scores.
 _DATA_NOTES = frozenset(
     """
-    split copied_rows no_test_rows sheet no_header skipped_rows total_row unit na_category
+    split refit weights zero_weight spelling
+    copied_rows no_test_rows sheet no_header skipped_rows total_row unit na_category
     id_column free_text constant_column empty_column unused_columns error_columns missing_target
     missing_features incomplete_rows missing_order filled_gaps pooled_categories
     """.split()  # noqa: SIM905

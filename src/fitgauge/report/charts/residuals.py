@@ -133,7 +133,8 @@ def _telling_rows(sides: dict[Role, RowSample]) -> tuple[str, Floats, Floats]:
     name, used = "the training rows", list(sides.values())
     if test := sides.get("test rows"):
         sizes = [root_mean_square(side.actual - side.predicted) for side in used]
-        is_pooled = len(test.actual) < _GROUP_ROWS * _MOST_GROUPS and max(sizes) < 2 * min(sizes)
+        is_few = len(used) > 1 and len(test.actual) < _GROUP_ROWS * _MOST_GROUPS
+        is_pooled = is_few and max(sizes) < 2 * min(sizes)
         name, used = (
             ("training and test rows together", used) if is_pooled else ("the test rows", [test])
         )
