@@ -18,6 +18,8 @@ FEWEST_LEVELS, _MOST_LEVELS = 5, 100
 # Among other numbers, a column's levels count if the table is narrow and they leave a gap that is
 # this share of their range, and this many times the usual one. Ratings and counts leave none.
 _NARROW, _GAP_SHARE, _GAP_RATIO = 4, 0.15, 2.5
+# Duplicates, a few of them lost. Values that are merely rounded repeat less often.
+_REPLICATES = 1.7
 _SAMPLE_ROWS, _MOST_FOLDS = 2000, 20
 
 
@@ -85,11 +87,9 @@ def find_levels(sample: Dataset) -> MeasuredLevels | None:
 
 
 def _repeat(counts: Integers) -> bool:
-    """Whether most rows have a replicate, and no level holds most of the rows."""
+    """Whether the levels are few and replicated, and none holds most of the rows."""
     rows = int(counts.sum())
-    return bool(
-        len(counts) <= _MOST_LEVELS and 2 * counts[counts > 1].sum() > rows >= 2 * counts.max()
-    )
+    return bool(len(counts) <= min(_MOST_LEVELS, rows / _REPLICATES) and 2 * counts.max() <= rows)
 
 
 def _has_gap(values: Floats) -> bool:

@@ -236,7 +236,7 @@ def split_note(data: SplitData, settings: Settings) -> Note:
     if split.folds:
         training += f" in {counted(split.folds, 'forward fold' if split.forward else 'fold')}"
     if split.levels:
-        training += f" that each hold out whole levels, of which there are {split.levels:,}"
+        training += f" of whole levels ({split.levels:,} in all)"
     if settings.test_size is None and not (test or split.forward) and split.folds > 1:
         outer = min(split.folds, OUTER_FOLDS)
         left_out = (
