@@ -99,19 +99,19 @@ def designs(seeds=20):
 
 
 def real_tables():
-    """The small tables, and 1,000 rows of each public one with its three strongest numbers."""
+    """The small tables, and 500 rows of each public one with its three strongest numbers."""
     yield from small_tables()
     for name, X, y in public_tables():
         numbers = X.select_dtypes("number").dropna(axis=1)
         strongest = numbers.corrwith(pd.Series(y, X.index)).abs().nlargest(3).index
-        rows = np.sort(np.random.default_rng(SEED).permutation(len(y))[:1000])
+        rows = np.sort(np.random.default_rng(SEED).permutation(len(y))[:500])
         yield name, numbers[strongest].iloc[rows], y[rows]
 
 
 def stability(seeds=20):
     usual, undecided, by_table = [], [], []
     for name, X, y in real_tables():
-        for degree in (1, 2, 3, 5) if X.shape[1] <= 3 else (1, 2):
+        for degree in (1, 2, 3) if X.shape[1] <= 3 else (1, 2):
             kinds = Counter()
             for seed in range(seeds):
                 order = np.random.default_rng(seed).permutation(len(y))

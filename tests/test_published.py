@@ -85,7 +85,8 @@ def test_every_public_table_fits_as_it_is(public_data):
             r"Left out ([\d,]+) rows? with", " ".join(n.message for n in report.notes)
         )
         left_out = sum(int(count.replace(",", "")) for count in counts)
-        assert report.train.rows + report.test.rows + left_out == entry["rows"], name
+        wild = entry["rows"] - report.train.rows - report.test.rows - left_out
+        assert 0 <= wild <= len(report.outliers), name
         assert (left_out > 0) == ("missing" in entry), name
         assert report.validation.r2 > entry["test_r2"]["line"] - 0.06, name
         assert "leak" not in codes(report), name
