@@ -102,7 +102,7 @@ def real_tables():
     """The small tables, and 500 rows of each public one with its three strongest numbers."""
     yield from small_tables()
     for name, X, y in public_tables():
-        numbers = X.select_dtypes("number").dropna(axis=1)
+        numbers = X.select_dtypes("number")
         strongest = numbers.corrwith(pd.Series(y, X.index)).abs().nlargest(3).index
         rows = np.sort(np.random.default_rng(SEED).permutation(len(y))[:500])
         yield name, numbers[strongest].iloc[rows], y[rows]

@@ -83,6 +83,13 @@ def test_a_chosen_curve_stays_sensible_between_doses(doses, rng):
     assert y.min() - np.ptp(y) / 4 < curve.min() <= curve.max() < y.max() + np.ptp(y) / 4
 
 
+@pytest.mark.parametrize("replicates", [4, 20])
+def test_the_data_is_not_blamed_for_a_line_through_a_dose_response(replicates, rng):
+    dose = np.repeat([0, 1, 3, 10, 30, 100, 300, 1000], replicates)
+    response = 100 / (1 + dose / 10) + rng.normal(0, 4, len(dose))
+    assert fg.fit(dose, response, degree=1).verdict.kind == "underfit"
+
+
 def test_the_faulty_tables(public_data):
     faults, small = public_data / "faults", public_data / "small"
     line = fg.fit(faults / "replicates.csv", "signal").model

@@ -29,7 +29,11 @@ from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.choice import choose
 from fitgauge.validation.comparison import Comparison, compare
 from fitgauge.validation.scoring import Tested, score
-from fitgauge.validation.structure import misses_structure
+from fitgauge.validation.structure import (
+    is_chance_on_levels,
+    may_blame_data_wrongly,
+    misses_structure,
+)
 from fitgauge.validation.thresholds import FEW_ROWS
 from fitgauge.validation.training import TrainingSet
 from fitgauge.verdict.evidence import Evidence, is_cautious
@@ -159,7 +163,9 @@ class Assessment:
         training, search = self.training, self.search
         if not (self.references and search.own.validation and self.train.rows >= FEW_ROWS):
             return None
-        if search.compared_with and not misses_structure(training, search.own):
+        if search.compared_with and not (
+            may_blame_data_wrongly(training, search.own) or misses_structure(training, search.own)
+        ):
             return None
         try:
             found = choose(self._unlimited, self.references)
@@ -167,7 +173,9 @@ class Assessment:
             return None
         if found is None or found.own.validation is None:
             return None
-        return replace(self._compare(found.own), simpler=False)
+        reference = replace(self._compare(found.own), simpler=False)
+        is_chance = search.compared_with and is_chance_on_levels(training, reference)
+        return None if is_chance else reference
 
     @cached_property
     def _unlimited(self) -> TrainingSet:

@@ -13,7 +13,9 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.metrics import root_mean_square
 from fitgauge.validation.candidate import Candidate
+from fitgauge.validation.comparison import Comparison, gain
 from fitgauge.validation.mid_ranks import mid_ranks
+from fitgauge.validation.thresholds import ADVICE_R2, LEVELS_GAIN, MATERIAL_GAIN
 from fitgauge.validation.training import TrainingSet
 
 _FEWEST_ROWS, _ROWS, _FOLDS = 40, 2000, 5
@@ -97,9 +99,9 @@ def _among_nearest(ranks: Floats, residuals: Floats, parts: Integers) -> tuple[f
 def misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
     """Whether a more flexible family is worth a try, which spares most tables its cost."""
     validation, split = candidate.validation, training.data.split
-    if len(split.train) < _FEWEST_ROWS or not validation:
+    if not validation or validation.mse <= 100 * training.rounding_mse:
         return False
-    if validation.mse <= 100 * training.rounding_mse:
+    if len(split.train) < _FEWEST_ROWS:
         return False
     dataset, step = training.data.dataset, -(-len(candidate.held_out.rows) // _ROWS)
     rows, predicted = candidate.held_out.take(slice(None, None, step))
@@ -111,6 +113,21 @@ def misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
     parts[folds.train] = np.repeat(np.arange(len(folds.bounds) - 1), np.diff(folds.bounds))
     x = training.encoding.encoder(dataset.features)(rows)
     return has_structure(x, residuals, parts[rows])
+
+
+def may_blame_data_wrongly(training: TrainingSet, candidate: Candidate) -> bool:
+    """A few rows or levels have no neighbours to compare, so only a rival can explain a low R²."""
+    validation, split = candidate.validation, training.data.split
+    if not validation or not (split.levels or len(split.train) < _FEWEST_ROWS):
+        return False
+    has_room = training.pure_mse < (1 - MATERIAL_GAIN) * validation.mse
+    return validation.r2 < ADVICE_R2 and has_room
+
+
+def is_chance_on_levels(training: TrainingSet, rival: Comparison) -> bool:
+    """The best of many rivals follows a few levels' own errors some of the way."""
+    between = gain(rival.own_mse, training.pure_mse, training.rounding_mse)
+    return bool(training.data.split.levels) and rival.gain < LEVELS_GAIN * between
 
 
 def _is_strained(candidate: Candidate, residuals: Floats) -> bool:
