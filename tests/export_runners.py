@@ -1,13 +1,22 @@
 """Running each export in the real program. Each gives a prediction, or None, for every row."""
 
+import atexit
+import os
 import shutil
 import sqlite3
 import subprocess
+import tempfile
 from contextlib import closing
+from functools import cache
+from pathlib import Path
 
 import duckdb
 import openpyxl
+import psycopg
 import pytest
+from psycopg import sql
+
+_POSTGRES_TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP"}
 
 
 def records(frame):
@@ -37,6 +46,41 @@ def in_duckdb(model, frame):
         return [
             row[0] for row in database.execute(f"SELECT {model.export('sql')} FROM t").fetchall()
         ]
+
+
+@cache
+def _postgres_socket():
+    """The folder of a server that is the tests' own. It listens on no port, and ends with them."""
+    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
+    if os.name != "posix" or not found[0]:
+        pytest.skip("PostgreSQL is not installed")
+    programs, folder = Path(found[0]).resolve().parent, tempfile.mkdtemp(prefix="postgres-")
+    atexit.register(shutil.rmtree, folder)
+    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+    if user:
+        shutil.chown(folder, user)
+
+    def run(program, *arguments):
+        command = [programs / program, "-D", f"{folder}/data", *arguments]
+        subprocess.run(command, user=user, cwd=folder, check=True, capture_output=True, timeout=120)
+
+    run("initdb", "--no-sync", "--auth=trust", "--username=tests", "--encoding=UTF8", "--no-locale")
+    options = f"-c listen_addresses='' -k '{folder}' -p 5432 -c fsync=off -c jit=off"
+    run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "-o", options)
+    atexit.register(run, "pg_ctl", "stop", "--mode=immediate")
+    return folder
+
+
+def in_postgres(model, frame):
+    kinds = {name: _POSTGRES_TYPES.get(kind.kind, "TEXT") for name, kind in frame.dtypes.items()}
+    columns = ", ".join(f"{sql.Identifier(n).as_string()} {kind}" for n, kind in kinds.items())
+    where = {"host": _postgres_socket(), "hostaddr": "", "port": 5432, "dbname": "postgres"}
+    with psycopg.connect(**where, user="tests") as database, database.cursor() as cursor:
+        cursor.execute(f"CREATE TEMPORARY TABLE t ({columns})")
+        with cursor.copy("COPY t FROM STDIN") as copy:
+            for row in records(frame):
+                copy.write_row(list(row.values()))
+        return [row[0] for row in cursor.execute(f"SELECT {model.export('sql')} FROM t")]
 
 
 def in_calc(cases, folder):

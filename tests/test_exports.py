@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from export_runners import in_calc, in_duckdb, in_python, in_sqlite
+from export_runners import in_calc, in_duckdb, in_postgres, in_python, in_sqlite
 from simulated import CASES, ODD_NAMES, case, flats
 from typer.testing import CliRunner
 
@@ -21,7 +21,7 @@ def assert_agrees(found, model, frame):
     np.testing.assert_allclose(np.array(found, float), expected, rtol=0, atol=tolerance)
 
 
-RUNNERS = [in_python, in_sqlite, in_duckdb]
+RUNNERS = [in_python, in_sqlite, in_duckdb, in_postgres]
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def largest():
 
 
 # DuckDB takes many seconds to plan it, so benchmarks/exports.py runs that.
-@pytest.mark.parametrize("run", [in_python, in_sqlite])
+@pytest.mark.parametrize("run", [in_python, in_sqlite, in_postgres])
 def test_the_largest_flexible_model_runs(run, largest):
     assert_agrees(run(*largest), *largest)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
-from fitgauge.tables.cells import MISSING, MISSING_ANYWHERE, fold, tidy
+from fitgauge.tables.cells import MISSING, MISSING_ANYWHERE, ascii_lower, fold, tidy
 from fitgauge.tables.column import Column
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.style import Form, Style
@@ -75,6 +75,7 @@ def from_texts(name: str, texts: list[str], codes: Integers, options: ReadOption
     values = np.array([positions.get(key, np.nan) for key in keys], dtype=np.float64)[codes]
     # A workbook's fractions arrive with an exponent, which is no part of the label.
     labels = (key if text == f"{key}e0" else tidy(text) for key, text in first_spelling.items())
-    spellings = frozenset(text for text in texts if text != tidy(text))
+    pairs = zip(keys, texts, strict=True)
+    spellings = frozenset(text for key, text in pairs if ascii_lower(text) != key)
     style = Style(form=form, gap_like=MISSING.intersection(positions), spellings=spellings)
     return Column(name, "category", values, tuple(labels), style=style)

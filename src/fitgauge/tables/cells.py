@@ -1,5 +1,6 @@
 """What the text of a single cell looks like."""
 
+import string
 import unicodedata
 from typing import Any, TypeAlias
 
@@ -25,6 +26,7 @@ MISSING |= {"-", "--", "---", "–", "—", ".", "..", "..."}
 GAP_MARKS = r"\*+|#+|/+|-{4,}|\.{4,}|…|:(?: ?[a-z]{1,2})?|\((?:[a-z]|na|-)\)|\[[a-z]\]|n\.[dp]\.|np"
 # From full-width digits, letters and signs to the usual ones.
 WIDE_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 def tidy(text: str) -> str:
@@ -35,6 +37,11 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """The form in which names and categories are compared."""
     return tidy(text).casefold()
+
+
+def ascii_lower(text: str) -> str:
+    """All that SQLite's LOWER does."""
+    return text.translate(_ASCII_LOWER)
 
 
 def strings(values: Any) -> Texts:

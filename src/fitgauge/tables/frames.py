@@ -163,7 +163,7 @@ def _as_cells(values: Any) -> Any:
         if dtype.kind == "c":
             raise FitgaugeError("Complex numbers cannot be fitted. Use their real parts.")
         long_ids = dtype.kind in "iu" and len(values) and values.max() > 2**53
-        if dtype.kind in "biuf" and not long_ids:
+        if dtype.kind in "iuf" and not long_ids:
             return np.ma.filled(np.asanyarray(values, dtype=np.float64), np.nan)
     if hasattr(values, "to_timestamp") and str(dtype).startswith("period"):
         values = values.array.to_timestamp()

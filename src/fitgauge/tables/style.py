@@ -35,7 +35,8 @@ class Style:
     traits: frozenset[str] = frozenset()
     # Categories spelled like gaps, such as NA.
     gap_like: frozenset[str] = frozenset()
-    # Categories as they stand in the cells, where tidying changes them.
+    # For exports: categories as they stand in the cells, where that is not their key in some case.
+    # For other columns, the cells' patterns, such as $0,0.0 or 00/00/0000.
     spellings: frozenset[str] = frozenset()
     # As it stands in the file, where tidying changes it.
     heading: str | None = None

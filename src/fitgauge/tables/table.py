@@ -180,6 +180,9 @@ class Table:
         if column.kind == "number" and (mark := self.mark_of(name)):
             traits = style.traits | ({"formatted"} if mark == "," else set())
             style = replace(style, decimal=mark, traits=traits)
+        is_text = self.separator or "string" in str(getattr(cells, "type", ""))
+        if is_text and not usual and column.kind != "category" and np.isnan(column.values).any():
+            style = replace(style, traits=style.traits | {"text_gaps"})
         if is_open and expected:
             is_new = expected.merge(style).facts != expected.facts
             is_new |= style.form == "words" != expected.form

@@ -15,14 +15,14 @@ from fitgauge.tables.style import Style
 
 CLOCKS = ("h:m", "m:s")
 _FRACTION = r"(?:[.,]\d+)?"
-_TIME = re.compile(
+TIME = re.compile(
     r"(?P<minus>-)?(?:(?P<days>\d{1,6}) days?,? \+?)?(?P<first>\d{1,6})"
     rf":(?P<second>[0-5]\d{_FRACTION})(?::(?P<third>[0-6]\d{_FRACTION}))? ?(?P<half>[ap]m)?"
 )
 
 
 def is_time(text: str) -> bool:
-    return _TIME.fullmatch(text) is not None
+    return TIME.fullmatch(text) is not None
 
 
 def duration_text(duration: timedelta) -> str:
@@ -73,7 +73,7 @@ class Times:
 
 
 def find_times(texts: Texts, known: Style) -> Times:
-    found, parts = capture(texts, _TIME.pattern)
+    found, parts = capture(texts, TIME.pattern)
     long = flags(pc.not_equal(parts["third"], ""))
     short = found & ~long & flags(pc.equal(parts["half"], ""))
     traits = {

@@ -1,20 +1,29 @@
 """The model as one spreadsheet formula, in what Excel and LibreOffice Calc have in common."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from string import ascii_uppercase
 
 from fitgauge.errors import FitgaugeError, counted, option, printable, quoted
+from fitgauge.model.exports import spelling
 from fitgauge.model.exports.tree import model_tree
 from fitgauge.model.exports.writer import PRODUCT, SUM, Text, Writer
 from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
+from fitgauge.tables.cells import strings
+from fitgauge.tables.dates import ISO, find_dates
+from fitgauge.tables.style import Style
 
 MOST_CHARACTERS = 8192
 _LONGEST_TEXT = 255
 # The serial number of 1970-01-01.
 _EPOCH = 25569
+# Of 1900-03-01. Spreadsheets disagree about earlier days, or have none.
+_FIRST_DAY = 61
+# What VALUE reads alike in any order of day and month.
+_NAMED_DATE = r"(%d[- ])?%[bB][- ](%d,? )?%Y( %H:%M(:%S)?)?"
 # A new fit chooses its own terms, which may be longer ones.
 _HEADROOM = 0.6
 
@@ -74,8 +83,8 @@ class _Excel(Writer):
 
     def cell(self, column: str) -> Text:
         if self.model.encoding.kinds[column] == "date":
-            return Text(f"{self._cell(column)}-{_EPOCH}", SUM)
-        return Text(self._cell(column))
+            return Text(f"{self._value(column)}-{_EPOCH}", SUM)
+        return Text(self._value(column))
 
     def filled(self, column: str, fill: str) -> str:
         return f"IFERROR({self._or_error(column)},{fill})"
@@ -89,12 +98,13 @@ class _Excel(Writer):
 
     def levels(self, column: str, weights: Mapping[str, float], gap: str | None = "") -> str:
         by_text = {
-            text.lower(): weight
-            for key, weight in weights.items()
-            for text in self.spellings(column, key)
+            text: weight for key, weight in weights.items() for text in self.spellings(column, key)
         }
+        text = self._cell(column)
+        for control in sorted({*re.findall("[\t-\r]", "".join(self.styles[column].spellings))}):
+            text = f'SUBSTITUTE({text},CHAR({ord(control)})," ")'
         # Unlike MATCH and COUNTIF, EXACT knows no wildcards.
-        text = f"LOWER(TRIM({self._cell(column)}))"
+        text = f"LOWER(TRIM({text}))"
         text = text if gap is None else f'IFERROR({text},"")'
         if len(by_text) == 1:
             ((only, weight),) = by_text.items()
@@ -102,6 +112,13 @@ class _Excel(Writer):
         same = set(by_text.values()) == {1}
         factors = "1" if same else _array(map(self.write, by_text.values()))
         return f"SUMPRODUCT(EXACT({text},{_array(map(_text, by_text))})*{factors})"
+
+    def spellings(self, column: str, key: str) -> list[str]:
+        """As `levels` tidies a cell. A date cell's text is its serial number."""
+        texts = super().spellings(column, key)
+        if re.fullmatch(ISO, key):
+            texts.append(self.number(find_dates(strings([key]), Style(), None).days[0] + _EPOCH))
+        return [re.sub("[\t-\r ]+", " ", text).strip(" ").lower() for text in texts]
 
     def held(self, node: expression.Held) -> Text:
         return Text(f"MEDIAN({','.join(map(self.write, (node.low, node.value, node.high)))})")
@@ -127,14 +144,56 @@ class _Excel(Writer):
         self.used.add(column)
         return self.cells[column]
 
+    def _value(self, column: str) -> str:
+        """The cell's number, also where it is text as the training table had it."""
+        cell, style = self._cell(column), self.styles[column]
+        if self.model.encoding.kinds[column] == "date":
+            return self._serial(column)
+        if style.form == "clock":
+            # A sheet takes 58:47 for hours and minutes.
+            short = "0:0:0" if style.clock == "m:s" else "0:0(:0)?"
+            spelling.check_times(column, style, rf"{short}( ?[ap]m)?|0:0:0\.0")
+            return f"(24*VALUE({cell}))"
+        if not (pairs := spelling.replacements(column, style)):
+            return cell
+        text = f"LOWER({cell})"
+        for old, new in pairs:
+            text = f"SUBSTITUTE({text},{_text(old)},{_text(new)})"
+        return f"IF(ISTEXT({cell}),VALUE({text}),1*{cell})"
+
+    def _serial(self, column: str) -> str:
+        cell, formats = self._cell(column), self.date_formats(column)
+        if "zone" in self.styles[column].traits:
+            raise spelling.unreadable(column, "time zones", "UTC without a zone")
+        if any(i.low + _EPOCH < _FIRST_DAY for _, i in self.model.encoding.by_column[column]):
+            raise spelling.unreadable(column, "dates before March 1900", "a number of days")
+        if formats and all(re.fullmatch(_NAMED_DATE, own) for own in formats):
+            return f"VALUE({cell})"
+        if not (layout := spelling.date_layout(column, formats)):
+            return cell
+        parts, start = {"d": "1"}, 1
+        # Wide gaps in place of the marks put each field in a stretch of its own.
+        spread = f'SUBSTITUTE(TRIM({cell}),"{layout.mark}",REPT(" ",20))' if layout.mark else cell
+        for letter in layout.fields:
+            width = 4 if letter == "Y" else 2
+            step = 20 if layout.mark else width
+            parts[letter] = f"VALUE(LEFT(TRIM(MID({spread},{start},{step})),{width}))"
+            start += step
+        first = self.first_year(column)
+        year = parts.get("Y") or f"{first}+MOD({parts['y']}-{first},100)"
+        date = f"DATE({year},{parts['m']},{parts['d']})"
+        if layout.has_time:
+            last_word = f'TRIM(RIGHT(SUBSTITUTE(TRIM({cell})," ",REPT(" ",20)),20))'
+            date += f'+IF(ISERROR(FIND(":",{cell})),0,VALUE({last_word}))'
+        return f"IF({f'ISTEXT({cell})' if layout.mark else f'{cell}>99999'},{date},{cell})"
+
     def _or_error(self, column: str) -> str:
         """A blank or a marker divides by FALSE. Text such as NA, or #N/A, is an error anyway."""
-        cell, is_date = self._cell(column), self.model.encoding.kinds[column] == "date"
-        markers = [
-            '""',
-            *map(self.number, [] if is_date else self.number_markers + self.gap_codes(column)),
-        ]
-        return cell + "".join(f"/({cell}<>{marker})" for marker in markers) + f"-{_EPOCH}" * is_date
+        cell, value = self._cell(column), self._value(column)
+        markers = map(self.number, self.number_markers + self.gap_codes(column))
+        tests = [f'{cell}<>""', *(f"{value}<>{marker}" for marker in markers)]
+        is_date = self.model.encoding.kinds[column] == "date"
+        return value + "".join(f"/({test})" for test in tests) + f"-{_EPOCH}" * is_date
 
 
 def _array(items: Iterable[str]) -> str:

@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping
 
+from fitgauge.model.exports.spelling import replacements
 from fitgauge.model.exports.tree import model_tree
 from fitgauge.model.exports.writer import Text, Writer
 from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
 from fitgauge.tables.categories import ANSWERS, CODE
-from fitgauge.tables.cells import MISSING
+from fitgauge.tables.cells import MISSING, fold
+from fitgauge.tables.numbers import EITHER_WAY, PLAIN
+from fitgauge.tables.times import TIME
+
+_SURELY_PLAIN = f"(?![-+]?{EITHER_WAY}$){PLAIN}"
 
 _HEAD = '''"""Exported by fitgauge. `predict(row)` takes a mapping of column names to values."""
 
@@ -22,27 +27,52 @@ def predict(row):
 '''
 
 _NUMBER = '''
-def _number(value):
-    """NaN for a gap."""
+def _number(value, replacements=()):
+    """NaN for a gap. The replacements turn text as the training table had it into a number."""
     text = str(value).strip().lower()
     if text in _GAPS:
         return math.nan
+    if isinstance(value, str) and not re.fullmatch({plain!a}, text):
+        for old, new in replacements:
+            value = text = text.replace(old, new)
     number = float(text == "true" if text in ("true", "false") else value)
     if math.isinf(number):
         raise ValueError("An infinite number has no prediction.")
     return math.nan if number in {markers} else number
 '''
 
+_HOURS = '''
+def _hours(value, clock):
+    """Of a time of day, a duration, or their text."""
+    if not (found := re.fullmatch({time!a}, " ".join(str(value).lower().split()))):
+        return _number(value)
+    days, first, second, third = (
+        float((found[part] or "0").replace(",", ".")) for part in ("days", "first", "second", "third")
+    )
+    if found["half"]:
+        first = first % 12 + 12 * (found["half"] == "pm")
+    elif clock == "m:s" and not found["third"]:
+        first, second, third = 0, first, second
+    seconds, sign = first * 3600 + second * 60 + third, -1 if found["minus"] else 1
+    return (sign * days * 86400 + seconds if days else sign * seconds) / 3600
+'''
+
 _DAYS = '''
-def _days(value, date_format={date_format!a}):
+def _days(value, formats, first_year):
     """Since 1970, of a date or its text. NaN for a gap."""
-    text = str(value).strip()
+    text = " ".join(str(value).split())
     if text.lower() in _GAPS:
         return math.nan
-    try:
-        moment = datetime.datetime.strptime(text, date_format)
-    except (TypeError, ValueError):
-        moment = datetime.datetime.fromisoformat(text)
+    for own in formats:
+        try:
+            moment = datetime.datetime.strptime(text.removesuffix(".0"), own)
+        except ValueError:
+            continue
+        if "%y" in own:
+            moment = moment.replace(year=first_year + (moment.year - first_year) % 100)
+        break
+    else:
+        moment = datetime.datetime.fromisoformat(re.sub(" ?(?:UTC|GMT)$", "", text.upper()))
     moment = moment if moment.tzinfo else moment.replace(tzinfo=datetime.timezone.utc)
     return moment.timestamp() / 86400
 '''
@@ -51,7 +81,7 @@ _CATEGORY = '''
 def _category(value):
     """The same for any letter case, padding or spelling as a number. Empty for a gap."""
     text = "" if value is None or str(value) == "NaT" else str(value).replace("\\0", "")
-    text = text.removesuffix(" 00:00:00") if hasattr(value, "isoformat") else text
+    text = text.removesuffix(" 00:00:00").replace(" ", "T") if hasattr(value, "isoformat") else text
     text = " ".join(unicodedata.normalize("NFC", text).split()).casefold()
     text = {answers!a}.get(text, text)
     if re.fullmatch({code!a}, text):
@@ -64,26 +94,29 @@ def _filled(value, fill):
     return fill if math.isnan(value) else value
 """
 
-_READERS = {"number": "_number", "date": "_days", "category": "_category"}
-
 
 def write_python(model: ModelState) -> str:
     writer = _Python(model)
     root = model_tree(model)
     result = writer.write(expression.Named("y", root) if isinstance(root, expression.Sum) else root)
-    kinds = {model.encoding.kinds[column] for column in writer.variables}
+    kinds: set[str] = {model.encoding.kinds[column] for column in writer.variables}
+    styles = [writer.styles[column] for column in writer.variables]
+    kinds |= {style.form for style in styles}
     helpers = {
-        "number": _NUMBER.format(markers=writer.number_markers),
-        "date": _DAYS.format(date_format=model.reading.date_format),
+        "number": _NUMBER.format(markers=writer.number_markers, plain=_SURELY_PLAIN),
+        "clock": _HOURS.format(time=TIME.pattern),
+        "date": _DAYS,
         "category": _CATEGORY.format(answers=ANSWERS, code=CODE.pattern),
     }
     tail = [text for kind, text in helpers.items() if kind in kinds]
     tail += [_FILLED] * writer.fills
-    if kinds - {"category"}:
-        gaps = sorted(MISSING | model.reading.missing_words)
+    if kinds & {"number", "date"}:
+        marked = (style for style in styles if "gap_marks" in style.traits)
+        marks = {fold(text) for style in marked for text in style.spellings if "0" not in text}
+        gaps = sorted(MISSING | model.reading.missing_words | marks - {"true", "false"})
         tail.append(f"\n_GAPS = {gaps!a}\n")
-    modules = ["datetime"] * ("date" in kinds) + ["math"]
-    modules += ["re", "unicodedata"] * ("category" in kinds)
+    modules = ["datetime"] * ("date" in kinds) + ["math", "re"]
+    modules += ["unicodedata"] * ("category" in kinds)
     head = _HEAD.format(
         imports="\n".join(f"import {module}" for module in modules),
         target=model.target,
@@ -115,8 +148,7 @@ class _Python(Writer):
     def cell(self, column: str) -> Text:
         if column not in self.variables:
             self.variables[column] = name = f"c{self.model.features.index(column) + 1}"
-            reader = _READERS[self.model.encoding.kinds[column]]
-            self.lines.append(f"{name} = {reader}(row[{column!a}])")
+            self.lines.append(f"{name} = {self._read(column)}")
             if codes := self.gap_codes(column):
                 self.lines.append(f"{name} = math.nan if {name} in {codes} else {name}")
         return Text(self.variables[column])
@@ -154,6 +186,20 @@ class _Python(Writer):
     def complete(self, gaps: str, value: Node) -> str:
         self.lines += [f"if {gaps}:", "    return math.nan"]
         return self.write(expression.Named("y", value))
+
+    def _read(self, column: str) -> str:
+        style, kind, cell = self.styles[column], self.model.encoding.kinds[column], f"{column!a}"
+        if style.heading:
+            cell = f"{style.heading!a} if {style.heading!a} in row else {cell}"
+        if kind == "category":
+            return f"_category(row[{cell}])"
+        if kind == "date":
+            formats = [*filter(None, [self.model.reading.date_format]), *self.date_formats(column)]
+            return f"_days(row[{cell}], {[*dict.fromkeys(formats)]!a}, {self.first_year(column)})"
+        if style.form == "clock":
+            return f"_hours(row[{cell}], {style.clock!a})"
+        pairs = replacements(column, style)
+        return f"_number(row[{cell}], {pairs!a})" if pairs else f"_number(row[{cell}])"
 
     def _assigned(self, name: str, value: Node) -> list[str]:
         """A sum takes a line for each part."""

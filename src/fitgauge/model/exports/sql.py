@@ -1,30 +1,29 @@
-"""The model as one SQL expression, in what SQLite and DuckDB have in common."""
+"""The model as one SQL expression, in what SQLite, DuckDB and PostgreSQL have in common."""
 
-import string
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from fitgauge.errors import FitgaugeError, quoted
+from fitgauge.errors import FitgaugeError, listed
+from fitgauge.model.exports import sql_cells
+from fitgauge.model.exports.spelling import date_layout
+from fitgauge.model.exports.sql_cells import double, literal
 from fitgauge.model.exports.tree import model_tree
 from fitgauge.model.exports.writer import PRODUCT, Text, Writer
 from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
+from fitgauge.tables.cells import ascii_lower
+from fitgauge.tables.dates import ISO
 
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-# Days since 1970 from ISO text, since databases share no date function. The year starts in
-# March, which puts the leap day last.
-_DAYS = (
-    "(FLOOR(365.25e0 * {year}) - FLOOR({year} / 100) + FLOOR({year} / 400)"
-    " + FLOOR(30.6e0 * {month} + CASE WHEN {month} < 3 THEN 275.9e0 ELSE -91.3e0 END)"
-    " + {day} - 719469 + ({hour} * 3600 + {minute} * 60 + {second}) / 86400)"
-)
 _MICROSECONDS_A_DAY = 86_400e6
-_DATE_PARTS = {"month": "6, 2", "day": "9, 2", "hour": "12, 2", "minute": "15, 2", "second": "18"}
 
 
 def write_sql(model: ModelState) -> str:
+    lowered = [name.lower() for name in model.features]
+    if alike := [name for name in model.features if lowered.count(name.lower()) > 1]:
+        raise FitgaugeError(f"SQL cannot tell {listed(alike)} apart. Rename one, and fit again.")
     return f"({_Sql(model).write(model_tree(model))})"
 
 
@@ -34,19 +33,20 @@ class _Sql(Writer):
         return text if "e" in (text := repr(value)) else f"{text.removesuffix('.0')}e0"
 
     def cell(self, column: str) -> Text:
-        if self.model.encoding.kinds[column] == "number":
-            return Text(_double(_name(column)))
-        text = f"CAST({_name(column)} AS VARCHAR)"
-        parts = {k: _double(f"'0' || SUBSTR({text}, {at})") for k, at in _DATE_PARTS.items()}
-        year = f"FLOOR({_double(f'SUBSTR({text}, 1, 4)')} + ({parts['month']} - 3) / 12)"
-        return Text(_DAYS.format(year=year, **parts))
+        style, text = self.styles[column], self._as_text(column)
+        if self.model.encoding.kinds[column] == "date":
+            return Text(sql_cells.days(self._date_parts(column)))
+        if style.form == "clock":
+            return Text(sql_cells.hours(column, style, text))
+        return Text(double(sql_cells.number_text(column, style, text) or self._name(column)))
 
     def filled(self, column: str, fill: str) -> str:
         return f"COALESCE({self._or_null(column)}, {fill})"
 
     def gap(self, column: str) -> str:
         if self.model.encoding.kinds[column] == "category":
-            test = f"COALESCE({_key(column)}, '') IN ({self._texts(column, self.gap_keys(column))})"
+            texts = self._texts(column, self.gap_keys(column))
+            test = f"COALESCE({self._key(column)}, '') IN ({texts})"
         else:
             test = f"{self._or_null(column)} IS NULL"
         return f"CASE WHEN {test} THEN 1 ELSE 0 END"
@@ -56,7 +56,7 @@ class _Sql(Writer):
         for key, weight in weights.items():
             by_weight.setdefault(weight, []).append(key)
         cases = (
-            f"WHEN {_key(column)} IN ({self._texts(column, keys)}) THEN {self.write(weight)}"
+            f"WHEN {self._key(column)} IN ({self._texts(column, keys)}) THEN {self.write(weight)}"
             for weight, keys in by_weight.items()
         )
         return f"CASE {' '.join(cases)} ELSE 0 END"
@@ -80,18 +80,18 @@ class _Sql(Writer):
         )
 
     def limited(self, value: Node, bound: float, is_floor: bool) -> Text:
+        """This repeats the value. A subquery would not, but DuckDB would shuffle the rows."""
         test = f"{self.write(value)} {'<' if is_floor else '>'} {self.write(bound)}"
         return Text(self.branch(test, self.write(bound), self.write(value)))
 
     def at_most(self, value: Node, threshold: float) -> str:
-        """Trees have thousands of tests, so dates are compared as ISO text, which is short."""
+        """Trees have thousands of tests, so dates are compared as they are written, which is short."""
         match value:
             case expression.Named(_, expression.Filled(column, fill)) if (
                 self.model.encoding.kinds[column] == "date"
+                and "zone" not in self.styles[column].traits
             ):
-                text = f"REPLACE(CAST({_name(column)} AS VARCHAR), 'T', ' ')"
-                moment = np.datetime64(round(threshold * _MICROSECONDS_A_DAY), "us")
-                test = f"{text} <= '{str(moment).replace('T', ' ')}'"
+                test = self._unless_gap(column, self._is_by(column, threshold))
                 return f"COALESCE({test}, TRUE)" if fill <= threshold else test
         return super().at_most(value, threshold)
 
@@ -101,8 +101,33 @@ class _Sql(Writer):
     def complete(self, gaps: str, value: Node) -> str:
         return f"CASE WHEN {gaps} = 0 THEN {self.write(value)} END"
 
+    def _is_by(self, column: str, days: float) -> str:
+        moment = str(np.datetime64(round(days * _MICROSECONDS_A_DAY), "us"))
+        if not self.date_formats(column):
+            return f"REPLACE({self._as_text(column)}, 'T', ' ') <= '{moment.replace('T', ' ')}'"
+        parts = self._date_parts(column)
+        return f"({', '.join(parts.values())}) <= ({', '.join(re.split('[-T:]', moment))})"
+
+    def _date_parts(self, column: str) -> dict[str, str]:
+        layout = date_layout(column, self.date_formats(column))
+        has_zone = "zone" in self.styles[column].traits
+        return sql_cells.date_parts(
+            self._as_text(column), layout, self.first_year(column), has_zone
+        )
+
+    def _unless_gap(self, column: str, value: str) -> str:
+        """Where the training table spelled gaps as text, a cell must start with a digit."""
+        style, text = self.styles[column], self._as_text(column)
+        if "text_gaps" not in style.traits:
+            return value
+        plain = sql_cells.number_text(column, style, text) or text
+        test = f"SUBSTR(LTRIM({plain}, ' +-.'), 1, 1) BETWEEN '0' AND '9'"
+        if markers := sorted(self.model.reading.missing_words):
+            test += f" AND {self._key(column)} NOT IN ({', '.join(map(literal, markers))})"
+        return f"CASE WHEN {test} THEN {value} END"
+
     def _or_null(self, column: str) -> str:
-        value = self.cell(column).code
+        value = self._unless_gap(column, self.cell(column).code)
         if self.model.encoding.kinds[column] == "date":
             return value
         for marker in ["'NaN'", *map(self.number, self.number_markers + self.gap_codes(column))]:
@@ -116,25 +141,17 @@ class _Sql(Writer):
             texts += [text.lower() for text in spellings]
             if key.lstrip("-").isdecimal():  # A float column prints 2 as 2.0.
                 texts.append(f"{key}.0")
-            # SQLite lowers only the letters A to Z.
-            cased = [*spellings, key.upper(), key.title()]
-            texts += [text.translate(_ASCII_LOWER) for text in cased]
-        return ", ".join(_in_quotes(text, "'") for text in dict.fromkeys(texts))
+            if re.fullmatch(ISO, key):  # As a timestamp prints.
+                texts.append(key.replace("t", " ") if "t" in key else f"{key} 00:00:00")
+            texts += map(ascii_lower, [*spellings, key.upper(), key.title()])
+        return ", ".join(map(literal, dict.fromkeys(texts)))
 
+    def _key(self, column: str) -> str:
+        return f"LOWER(TRIM(CAST({self._name(column)} AS VARCHAR)))"
 
-def _double(value: str) -> str:
-    return f"CAST({value} AS DOUBLE PRECISION)"
+    def _as_text(self, column: str) -> str:
+        text = f"CAST({self._name(column)} AS VARCHAR)"
+        return f"TRIM({text})" if "text" in self.styles[column].traits else text
 
-
-def _key(column: str) -> str:
-    return f"LOWER(TRIM(CAST({_name(column)} AS VARCHAR)))"
-
-
-def _name(column: str) -> str:
-    return _in_quotes(column, '"')
-
-
-def _in_quotes(text: str, quote: str) -> str:
-    if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text):
-        raise FitgaugeError(f"SQL cannot spell {quoted(text)}. Rename it, and fit again.")
-    return quote + text.replace(quote, 2 * quote) + quote
+    def _name(self, column: str) -> str:
+        return literal(self.styles[column].heading or column, '"')

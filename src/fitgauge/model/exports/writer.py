@@ -3,14 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from fitgauge.data import gap_codes
 from fitgauge.errors import FitgaugeError
+from fitgauge.model.exports import spelling
 from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
-from fitgauge.tables.categories import ANSWERS, gap_keys
+from fitgauge.tables.categories import ANSWERS, category_key, gap_keys
+from fitgauge.tables.centuries import USUAL_FIRST_YEAR, first_year_of_model
 
 # A sum is a chain as deep as it is long, and SQL and Python limit depth. So it goes in groups.
 _GROUP = 40
@@ -32,6 +35,11 @@ class Writer(ABC):
         self.model = model
         markers = filter(math.isfinite, model.reading.missing_numbers)
         self.number_markers = list(dict.fromkeys(markers))
+        self.styles = model.encoding.styles
+        self._spelled: dict[tuple[str, str], list[str]] = {}
+        for column, style in self.styles.items():
+            for text in sorted(style.spellings):
+                self._spelled.setdefault((column, category_key(text)), []).append(text)
         self._written: dict[int, tuple[Node, Text]] = {}
 
     def write(self, node: Node, strength: int = SUM) -> str:
@@ -142,7 +150,17 @@ class Writer(ABC):
         """Of a category, for a language that can only trim text and change its case."""
         labels = [i.label for _, i in self.model.encoding.by_column[column] if i.keys == {key}]
         answers = [word for word, code in ANSWERS.items() if code == key]
-        return [key, *labels, *answers]
+        written = self._spelled.get((column, key), [])
+        return [key, *labels, *answers, *(text.strip(" ") for text in written)]
+
+    def date_formats(self, column: str) -> list[str]:
+        return spelling.date_formats(column, self.styles[column], self.model.reading.date_format)
+
+    def first_year(self, column: str) -> int:
+        """The earliest that two digits stand for."""
+        dated = (i for _, i in self.model.encoding.by_column[column] if not i.is_indicator)
+        usual = replace(self.styles[column], span=next(((i.low, i.high) for i in dated), None))
+        return self.model.reading.first_year or first_year_of_model(usual) or USUAL_FIRST_YEAR
 
     @abstractmethod
     def number(self, value: float) -> str: ...
