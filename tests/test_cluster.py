@@ -3,9 +3,12 @@
 import json
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
 
 import dask.dataframe as dd
 import distributed
@@ -55,6 +58,28 @@ def test_a_cluster_gives_the_same_report(options, client, rng, tmp_path):
     expected = fg.fit(table, "y", **options)
     for form in (*write_forms(table, tmp_path)[:3], table, dd.from_pandas(table, npartitions=5)):
         assert_same(fg.fit(form, "y", client=client, **options), expected, table)
+
+
+@pytest.mark.parametrize("weights", ["w", "values", "1/y^2"])
+def test_a_weighted_fit_on_a_cluster_is_the_one_in_memory(weights, client, rng, tmp_path):
+    table = drifting(rng)[["x", "z", "y"]].assign(y=lambda t: t.y + 30)
+    values = rng.uniform(0, 3, len(table)).round(1)
+    table = table.assign(w=values) if weights == "w" else table
+    options = {"weights": values if weights == "values" else weights, "max_terms": 30}
+    expected = fg.fit(table, "y", **options)
+    assert expected.test.mse != fg.fit(table[["x", "z", "y"]], "y", max_terms=30).test.mse
+    for form in write_forms(table, tmp_path)[:2]:
+        assert_same(fg.fit(form, "y", client=client, **options), expected, table)
+
+
+@pytest.mark.parametrize("part", [0, 3])
+def test_a_dask_frame_whose_file_is_gone(part, client, rng, tmp_path):
+    dd.from_pandas(drifting(rng), npartitions=4).to_csv(str(tmp_path / "*.csv"), index=False)
+    frame = dd.read_csv(str(tmp_path / "*.csv"))
+    os.remove(tmp_path / f"{part}.csv")
+    for where in (None, client):
+        with pytest.raises(fg.FitgaugeError, match=rf"No such file.*{part}\.csv.*workers"):
+            fg.fit(frame, "y", client=where)
 
 
 def test_a_dask_frame_needs_no_cluster(rng):
@@ -151,6 +176,32 @@ def test_the_command_starts_a_cluster_on_loopback_and_stops_it(tmp_path):
     assert json.loads(output)["test"]["mse"] == fg.fit(EXAMPLE, "distance_m").test.mse
     assert all(gone(child) for child in children)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize("is_started", [False, True])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_ends_a_local_cluster_in_silence(name, is_started, tmp_path):
+    """As a terminal and `timeout` do, it signals the workers too."""
+    number, table = getattr(signal, name), tmp_path / "table"
+    (scratch := tmp_path / "scratch").mkdir()
+    os.mkfifo(table)
+    command = [sys.executable, "-m", "fitgauge", "fit", table, "--target=y", "--scheduler=local"]
+    options = {"env": {**os.environ, "TMPDIR": str(scratch)}, "start_new_session": True}
+    # A shell starts a background job with Ctrl-C ignored, which the command would inherit.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with psutil.Popen(command, stdout=-1, stderr=-1, **options) as process, ExitStack() as stack:
+        signal.signal(signal.SIGINT, before)
+        while len(process.children()) < 2 and process.poll() is None:
+            time.sleep(0.02)
+        if is_started:
+            stack.enter_context(table.open("wb"))  # This waits until the command reads.
+        children = process.children(recursive=True)
+        os.killpg(process.pid, number)
+        assert process.communicate(timeout=60) == (b"", b"")
+    assert process.returncode == 128 + number
+    assert all(map(gone, children))
+    assert list(scratch.iterdir()) == []
 
 
 def addresses(process, children):

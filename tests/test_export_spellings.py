@@ -1,6 +1,7 @@
 """An export equals `predict` on the training table as that was spelled, or is refused."""
 
 import csv
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from functools import cache
 from io import BytesIO, StringIO
@@ -210,9 +211,21 @@ def test_plain_numbers_and_dates_serve_whatever_the_training_table_had(run):
 @pytest.mark.parametrize("kinds", [["with a time", "words", "euros"], ["iso", "h:m"], ["offsets"]])
 def test_trees_read_the_training_cells(kinds):
     model, frame = drawn(kinds, np.random.default_rng(0), ["", "NA"], family="trees")
-    assert model.family == "trees"
+    # A few trees show as much, and DuckDB is slow to plan them all.
+    forest = replace(model.predictor.forest, trees=model.predictor.forest.trees[:4])
+    model = replace(model, predictor=replace(model.predictor, forest=forest))
     for run in RUNNERS:
         assert_agrees(run(model, frame), model, frame)
+
+
+@pytest.mark.parametrize("family", ["flexible", "trees"])
+@pytest.mark.parametrize("kind", ["with a time", "offsets", "euros"])
+def test_sqlite_can_parse_the_most_deeply_nested_models(kind, family, rng):
+    u, v = rng.random((2, 400))
+    cells = {"a": ["NA", *map(KINDS[kind][0], (u[1:] ** 3).tolist())], "b": list(map(str, v))}
+    y = np.exp(np.sin(9 * u**3) + u * v + rng.normal(0, 0.05, 400))
+    model, frame = fitted(cells, y, family=family)
+    assert_agrees(in_sqlite(model, frame[:20]), model, frame[:20])
 
 
 def test_a_spelling_in_the_last_rows_of_a_long_table_counts(rng, monkeypatch):

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from export_runners import in_duckdb, in_python, in_sqlite
+from export_runners import in_duckdb, in_postgres, in_python, in_sqlite
 from helpers import codes, message
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -112,7 +112,8 @@ def test_exports_equal_predict(blend):
     # DuckDB is slow to plan a flexible partner.
     shorter = fg.fit(*rents(300), family=["polynomial", "trees"]).model
     assert shorter.family == "trees"
-    for run, model in ((in_python, blend.model), (in_sqlite, blend.model), (in_duckdb, shorter)):
+    runs = dict.fromkeys([in_python, in_sqlite, in_postgres], blend.model) | {in_duckdb: shorter}
+    for run, model in runs.items():
         np.testing.assert_allclose(run(model, X), model.predict(X), rtol=1e-10)
 
 

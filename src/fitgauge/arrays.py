@@ -1,5 +1,6 @@
 """Checks for arrays and settings, made once where they enter, and small questions about arrays."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -13,10 +14,22 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 
 
+def unmasked(values: Any) -> Any:
+    """With a gap for each masked value, where NumPy would bare what lies under the mask."""
+    if isinstance(values, list | tuple) and values and np.ma.isMaskedArray(values[0]):
+        return [unmasked(row) for row in values]
+    if not isinstance(values, np.ma.MaskedArray) or values.dtype.names:
+        return values
+    plain, hidden = np.ma.getdata(values), np.ma.getmaskarray(values)
+    if not hidden.any():
+        return plain
+    gaps = {"m": np.timedelta64("NaT"), "M": np.datetime64("NaT")} | dict.fromkeys("biufc", np.nan)
+    return np.where(hidden, np.array(gaps.get(plain.dtype.kind)), plain)
+
+
 def as_floats(values: Any, name: str) -> Floats:
     """Convert to float64, so that narrow integers cannot wrap around."""
-    if isinstance(values, np.ma.MaskedArray):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
+    values = unmasked(values)
     try:
         array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
         if array.dtype.kind == "c":
@@ -106,16 +119,23 @@ def check_lengths(**lengths: int) -> None:
         raise FitgaugeError(f"The lengths differ: {found} rows. Pass the same rows in each.")
 
 
-def check_labels(first: Any, second: Any) -> None:
-    """Refuse pandas objects whose labels pair the rows differently from their positions."""
-    if not (hasattr(first, "iloc") and hasattr(second, "iloc")):
-        return
-    left, right = first.index, second.index
-    if len(left) == len(right) and not left.equals(right) and left.isin(right).all():
-        raise FitgaugeError(
-            "The two pandas objects have the same index labels in different orders. Pair them "
-            "by label with .reindex(), or by position with .to_numpy()."
-        )
+def check_labels(*inputs: Any) -> None:
+    """Refuse pandas objects whose labels pair the rows differently from their positions.
+
+    A mapping counts as its columns. Whatever has no labels is passed over.
+    """
+    indexes: list[Any] = []
+    for given in inputs:
+        for part in given.values() if isinstance(given, Mapping) else [given]:
+            is_pandas = hasattr(part, "iloc") and not hasattr(part, "dask")
+            if not is_pandas or any(map(part.index.equals, indexes)):
+                continue
+            if any(len(seen) == len(part) and seen.isin(part.index).all() for seen in indexes):
+                raise FitgaugeError(
+                    "Two pandas objects have the same index labels in different orders. Pair them "
+                    "by label with .reindex(), or by position with .to_numpy()."
+                )
+            indexes.append(part.index)
 
 
 def check_target_varies(target: Floats, name: str) -> None:
@@ -144,11 +164,10 @@ def check_weights(weights: Floats, name: str) -> None:
         )
 
 
-def as_weights(weights: Any, like: Any, rows: int, name: str) -> Floats:
-    """One for each row of `like`, and not all of them zero."""
+def as_weights(weights: Any, rows: int, name: str) -> Floats:
+    """One for each row, and not all of them zero."""
     values = as_vector(weights, name)
     check_lengths(**{"the data": rows, name: len(values)})
-    check_labels(like, weights)
     check_weights(values, name)
     check_finite(values, name)
     if not values.any():

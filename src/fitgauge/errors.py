@@ -1,9 +1,12 @@
 """The one error type, and the wording that messages share."""
 
+import sys
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 NO_SHUFFLE = "--no-shuffle (shuffle=False in Python)"
+_ASCII = str.maketrans({"²": "2", "━": "=", "›": ">", "←": "<"})
 
 
 class FitgaugeError(ValueError):
@@ -26,6 +29,13 @@ def printable(text: str) -> str:
         ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") else char
         for char in text
     )
+
+
+def encodable(text: str, stream: Any = None) -> str:
+    """In the characters that a stream can take; by default, standard output."""
+    encoding = getattr(stream or sys.stdout, "encoding", None) or "utf-8"
+    plain = text if "utf" in encoding.lower() else text.translate(_ASCII)
+    return plain.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def quoted(text: object, limit: int = 60) -> str:

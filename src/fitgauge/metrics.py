@@ -163,8 +163,8 @@ def _vector(values: Any, name: str) -> Floats:
 
 
 def _shares(weights: Any, y_predicted: Any, y_true: Any, rows: int) -> Floats:
-    check_labels(y_predicted, weights)
-    values = as_weights(weights, y_true, rows, "weights")
+    check_labels(y_predicted, y_true, weights)
+    values = as_weights(weights, rows, "weights")
     scaled: Floats = values / values.max()
     return scaled / float(scaled.sum())
 

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitgauge.api.outliers import WildRows
-from fitgauge.arrays import Floats, as_vector, as_weights, check_finite, check_labels
+from fitgauge.arrays import Floats, as_vector, as_weights, check_finite, check_labels, unmasked
 from fitgauge.data.dataset import Dataset, Roles, choose_columns
 from fitgauge.data.gap_codes import read_gap_codes
 from fitgauge.data.loading import ready_to_split
@@ -63,12 +63,12 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         families = _POLYNOMIALS if self.family is None else family_names(self.family)
         options = {name: getattr(self, name) for name in _PARAMETERS if name != "family"}
         settings = Settings(**options, families=families, judged=False)
-        check_labels(X, y)
+        check_labels(X, y, sample_weight)
+        X, y = unmasked(X), unmasked(y)
         dataset = self._numbers(X, y) if has_only_numbers(X) else self._table(X, y)
         weighting = None
         if sample_weight is not None:
-            check_labels(X, sample_weight)
-            weights = as_weights(sample_weight, y, len(dataset), "sample_weight")
+            weights = as_weights(sample_weight, len(dataset), "sample_weight")
             dataset, weighting = with_weights(dataset, weights), Weighting()
             dataset = dataset if weights.all() else dataset.take(np.flatnonzero(weights))
         dataset = read_gap_codes(dataset, settings)
@@ -86,7 +86,7 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         if not hasattr(self, "model_"):
             check_is_fitted(self)
-        model = self.model_
+        model, X = self.model_, unmasked(X)
         if self._has_fitted_columns(X) and (quick := model.predict_numbers(X)) is not None:
             return quick
         if has_only_numbers(X) and set(model.encoding.kinds.values()) == {"number"}:

@@ -109,9 +109,7 @@ def fit(
         group=_column_name(group, "group"),
         order_by=_column_name(order_by, "order_by"),
     )
-    check_labels(data, target)
-    check_labels(data, weights)
-    check_labels(target, weights)
+    check_labels(data, target, weights)
     named = isinstance(roles.target, str)
     wanted = [roles.target] if named else roles.features or ()
     with ExitStack() as cleanup:

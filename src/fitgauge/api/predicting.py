@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from fitgauge.errors import FitgaugeError, counted, listed, option
 from fitgauge.model.calibration import reach
 from fitgauge.model.model import Model, load
 from fitgauge.notes import Note
-from fitgauge.runtime.outputs import replacing
+from fitgauge.runtime.outputs import writing
 from fitgauge.runtime.progress import Progress
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
@@ -82,16 +82,15 @@ def predict_file(
     """
     if not (isinstance(data, str | os.PathLike) or hasattr(data, "read")):
         raise FitgaugeError("The data must be a file. For a table in memory, use fitgauge.predict.")
-    inputs = [model, getattr(data, "name", data) if hasattr(data, "read") else data]
+    inputs = [data, *(model.sources if isinstance(model, Model) else [model])]
     model = model if isinstance(model, Model) else load(model)
     if interval is not None:
         reach(model.predictor, model.calibration, interval)  # Fails before anything is written.
     options = replace(model.read_options(**reading), verbatim=True)
-    is_open = hasattr(output, "write")
-    writer = writer_for("" if is_open else str(output))
-    with nullcontext(output) if is_open else replacing(output, inputs) as stream:
+    writer = writer_for("" if hasattr(output, "write") else str(output))
+    with writing(output, inputs) as stream:
         pieces = read_columns(data, options, model.features, model.columns_from)
-        with closing(writer(stream)) as opened:
+        with closing(pieces), closing(writer(stream)) as opened:
             return _copy(model, pieces, opened, interval, prefix)
 
 

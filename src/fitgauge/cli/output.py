@@ -5,15 +5,13 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import typer
 
 import fitgauge
-from fitgauge.errors import FitgaugeError, listed, printable, quoted
+from fitgauge.errors import FitgaugeError, encodable, listed, printable, quoted
 from fitgauge.verdict.kinds import KINDS
-
-_ASCII = str.maketrans({"²": "2", "━": "=", "›": ">", "←": "<"})
 
 
 @contextmanager
@@ -60,7 +58,7 @@ def verdict_kinds(entries: list[str] | None) -> list[str]:
 
 
 def _stop(message: str) -> NoReturn:
-    print(_for_stream(f"Error: {printable(message)}", sys.stderr), file=sys.stderr)
+    print(encodable(f"Error: {printable(message)}", sys.stderr), file=sys.stderr)
     raise typer.Exit(2)
 
 
@@ -74,11 +72,5 @@ def _show(report: "fitgauge.Report", full: bool) -> None:
     console.begin_capture()  # Writing for itself, Rich would exit with 1 on a closed pipe.
     for line in layout(report, min(max(console.width, 60), 100), full):
         # Text objects are never read as markup, so a column called [kg] stays as it is.
-        console.print(
-            Text.assemble(*((_for_stream(text, sys.stdout), style) for text, style in line))
-        )
+        console.print(Text.assemble(*((encodable(text), style) for text, style in line)))
     sys.stdout.write(console.end_capture())
-
-
-def _for_stream(text: str, stream: Any) -> str:
-    return text if "utf" in (stream.encoding or "").lower() else text.translate(_ASCII)

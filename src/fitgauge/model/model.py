@@ -11,7 +11,7 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers, check_weights
 from fitgauge.data.gap_codes import blanked, spellings
-from fitgauge.errors import FitgaugeError, counted, listed, printable, quoted
+from fitgauge.errors import FitgaugeError, counted, encodable, listed, printable, quoted
 from fitgauge.model.calibration import reach
 from fitgauge.model.file import read_file, write_file
 from fitgauge.model.state import ModelState
@@ -231,8 +231,8 @@ class Model(ModelState):
 
     def __repr__(self) -> str:
         if len(self.statements) == 1 and self.coefficients:
-            return f"Model({printable(self.equation)})"
-        return f"Model({quoted(self.target)}, {self.description})"
+            return encodable(f"Model({printable(self.equation)})")
+        return encodable(f"Model({quoted(self.target)}, {self.description})")
 
 
 @numerics

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from fitgauge.errors import encodable
 from fitgauge.report.results import Results
 from fitgauge.report.terminal import layout
 from fitgauge.runtime.outputs import replacing
@@ -42,4 +43,4 @@ class Report(Results):
         return page_of(self, embedded=True)
 
     def __repr__(self) -> str:
-        return self.to_text()
+        return encodable(self.to_text())

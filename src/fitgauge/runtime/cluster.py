@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from fitgauge.errors import FitgaugeError, quoted
+from fitgauge.runtime.signals import uninterrupted
 from fitgauge.runtime.threads import Result, alone, cores
 
 try:
@@ -59,9 +60,14 @@ def connect(client: Any, cleanup: ExitStack) -> "Cluster":
     return Cluster(made)
 
 
+@uninterrupted()
 def _start_locally(cleanup: ExitStack) -> Any:
     folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fitgauge-"))
     cleanup.enter_context(dask.config.set({"temporary-directory": folder}))
+    # Dask's own silence ends before the cluster has closed.
+    logger = logging.getLogger("distributed")
+    cleanup.callback(logger.setLevel, logger.level)
+    logger.setLevel(logging.CRITICAL)
     # A cluster runs whatever it is sent, so nothing of it may listen beyond this machine.
     return cleanup.enter_context(
         distributed.LocalCluster(
@@ -132,7 +138,14 @@ class Cluster:
         while True:
             try:
                 result = future.result(timeout=2)
-            except TimeoutError:
+            except OSError as error:
+                if future.status == "error":  # The task's own, and no fault of the connection.
+                    raise FitgaugeError(
+                        f"A worker cannot read its part of the table: {quoted(error, 300)}. A "
+                        "cluster's workers must all see the files, under the same paths."
+                    ) from None
+                if not isinstance(error, TimeoutError):
+                    raise
                 staffed = time.monotonic() if self._threads() else staffed
                 if time.monotonic() - staffed > _WORKERLESS_SECONDS:
                     raise FitgaugeError(

@@ -3,8 +3,9 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import IO, Any
 
 from fitgauge.errors import FitgaugeError, quoted
@@ -12,9 +13,30 @@ from fitgauge.runtime.parquet_files import is_parquet
 
 
 def local_paths(*inputs: Any) -> tuple[str, ...]:
-    """Those of the inputs that are paths, made absolute."""
-    paths = (path for path in inputs if isinstance(path, str | os.PathLike))
-    return tuple(os.path.abspath(os.path.expanduser(path)) for path in paths if path != "-")
+    """The files and folders that these inputs are read from, as far as that can be told."""
+    paths: list[str] = []
+    for source in inputs:
+        if isinstance(source, tuple | list) and len(source) == 2:  # Test rows and their target.
+            source = source[0]
+        if isinstance(source, str) and source == "-":
+            source = sys.stdin
+        if isinstance(source, str | os.PathLike):
+            paths.append(os.path.abspath(os.path.expanduser(os.fsdecode(source))))
+        elif callable(getattr(source, "read", None)):
+            paths += _paths_of_stream(source)
+    return tuple(paths)
+
+
+def _paths_of_stream(stream: Any) -> list[str]:
+    """Its name may be a number, or relative to another folder, so the system is asked too."""
+    name = getattr(stream, "name", None)
+    paths = (
+        [os.path.abspath(os.fsdecode(name))] if isinstance(name, str | bytes | os.PathLike) else []
+    )
+    with suppress(AttributeError, OSError, ValueError):
+        link = f"/dev/fd/{stream.fileno()}"
+        paths += [os.path.realpath(link)] * os.path.isfile(link)
+    return paths
 
 
 def check_output(path: Any, inputs: Iterable[Any] = ()) -> str:
@@ -29,11 +51,24 @@ def check_output(path: Any, inputs: Iterable[Any] = ()) -> str:
         raise FitgaugeError(
             f"Cannot write {quoted(path, 200)}: it is read-only. Give another path."
         )
-    if any(_holds(source, target) for source in inputs):
+    _refuse_input(path, target, inputs)
+    return target
+
+
+def _refuse_input(path: Any, target: str, inputs: Iterable[Any]) -> None:
+    if any(_holds(source, target) for source in local_paths(*inputs)):
         raise FitgaugeError(
             f"{quoted(path, 200)} is an input, and would be lost. Write to another file."
         )
-    return target
+
+
+def writing(output: Any, inputs: Iterable[Any]) -> AbstractContextManager[IO[bytes]]:
+    """For a path or an open file. Neither may be an input."""
+    if not hasattr(output, "write"):
+        return replacing(output, inputs)
+    for path in _paths_of_stream(output):
+        _refuse_input(path, path, inputs)
+    return nullcontext(output)
 
 
 @contextmanager
@@ -73,14 +108,11 @@ def _draft_of(target: str) -> Iterator[IO[bytes]]:
             os.remove(draft)
 
 
-def _holds(source: Any, target: str) -> bool:
+def _holds(source: str, target: str) -> bool:
     """Whether an input is this file, or is a folder with this Parquet file in it."""
-    if not isinstance(source, str | os.PathLike) or not os.path.exists(target):
+    if "\0" in source or not os.path.isfile(target):
         return False
-    if source == "-":
-        with suppress(OSError):
-            return os.path.isfile(target) and os.path.samestat(os.fstat(0), os.stat(target))
-    source = os.path.realpath(os.path.expanduser(source))
+    source = os.path.realpath(source)
     if os.path.isdir(source):
         return target.startswith(source + os.sep) and is_parquet(target)
     return os.path.exists(source) and os.path.samefile(source, target)

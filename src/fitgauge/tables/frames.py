@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fitgauge.arrays import check_labels, unmasked
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.tables.limits import check_columns
 from fitgauge.tables.options import ReadOptions
@@ -80,6 +81,7 @@ def plain_numbers(data: Any, names: Sequence[str]) -> Any:
     is_frame = hasattr(data, "columns") and hasattr(data, "dtypes") and not hasattr(data, "collect")
     if not (is_frame or type(data) is dict) or not all(name in data for name in names):
         return None
+    check_labels(data)
     try:
         columns = [_as_numpy(data[name]) for name in names]
     except (TypeError, ValueError):
@@ -90,9 +92,7 @@ def plain_numbers(data: Any, names: Sequence[str]) -> Any:
 
 
 def _as_numpy(values: Any) -> Any:
-    if isinstance(values, np.ma.MaskedArray):
-        raise TypeError("its mask would be lost")
-    return values.to_numpy() if hasattr(values, "to_numpy") else np.atleast_1d(values)
+    return values.to_numpy() if hasattr(values, "to_numpy") else np.atleast_1d(unmasked(values))
 
 
 def array_names(columns: int) -> list[str]:
@@ -122,6 +122,7 @@ def _from_pandas(frame: Any, options: ReadOptions) -> Table:
 def _from_columns(columns: Mapping[Any, Any], options: ReadOptions) -> Table:
     """Single values make one row."""
     check_columns(len(columns))
+    check_labels(columns)
     cells = {
         str(name): _as_cells(v if hasattr(v, "__len__") and not isinstance(v, str) else [v])
         for name, v in columns.items()
@@ -137,6 +138,7 @@ def _from_columns(columns: Mapping[Any, Any], options: ReadOptions) -> Table:
 
 
 def _from_array(data: Any, options: ReadOptions) -> Table:
+    data = unmasked(data)
     try:
         array = np.asanyarray(data.toarray() if hasattr(data, "toarray") else data)
     except ValueError:
@@ -156,6 +158,7 @@ def _from_array(data: Any, options: ReadOptions) -> Table:
 
 def _as_cells(values: Any) -> Any:
     """Numbers stay in NumPy, uncopied where they can; everything else becomes Arrow."""
+    values = unmasked(values)
     dtype = getattr(values, "dtype", None)
     if getattr(values, "ndim", 1) != 1:
         raise FitgaugeError(f"A column must be one value per row, not of shape {values.shape}.")
@@ -164,7 +167,7 @@ def _as_cells(values: Any) -> Any:
             raise FitgaugeError("Complex numbers cannot be fitted. Use their real parts.")
         long_ids = dtype.kind in "iu" and len(values) and values.max() > 2**53
         if dtype.kind in "iuf" and not long_ids:
-            return np.ma.filled(np.asanyarray(values, dtype=np.float64), np.nan)
+            return np.asarray(values, dtype=np.float64)
     if hasattr(values, "to_timestamp") and str(dtype).startswith("period"):
         values = values.array.to_timestamp()
     return _as_arrow(values)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.tables.frames import read_memory
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.source import Source, sample_rows
@@ -21,7 +22,7 @@ def open_partitions(frame: Any, options: ReadOptions) -> Source:
     wanted, heads = sample_rows(len(frame.columns)), []
     for piece in pieces:
         if wanted > 0:
-            heads.append(piece.head(wanted).compute())
+            heads.append(_computed(piece.head(wanted)))
             wanted -= len(heads[-1])
     head = read_memory(pd.concat(heads), options)
     if wanted > 0:
@@ -33,12 +34,22 @@ def open_partitions(frame: Any, options: ReadOptions) -> Source:
 def _read(options: ReadOptions, piece: Any, _: Sequence[str] | None) -> Iterator[Table]:
     # A cluster that we were given hands over the partition itself.
     if hasattr(type(piece), "dask"):
-        piece = piece.compute(scheduler=_active_client() or "synchronous")
+        piece = _computed(piece, scheduler=_active_client() or "synchronous")
     frame, number = piece
     with suppress(NoRowsError):
         table = read_memory(frame, options)
         table = replace(table, locate=lambda row: f"{frame_row(row)} of partition {number:,}")
         yield from Source.of(table).tables()
+
+
+def _computed(piece: Any, **how: Any) -> Any:
+    try:
+        return piece.compute(**how)
+    except OSError as error:
+        raise FitgaugeError(
+            f"The Dask frame cannot be read: {quoted(error, 300)}. Leave its files in place, "
+            "where any workers see them too."
+        ) from None
 
 
 def _numbered(frame: Any, number: int) -> tuple[Any, int]:

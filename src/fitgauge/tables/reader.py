@@ -1,7 +1,7 @@
 """The one way in for every table."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -38,7 +38,7 @@ def open_source(
 
 def read_columns(
     data: Any, options: ReadOptions, wanted: Iterable[str], typed: Callable[[Table], list[Column]]
-) -> Iterator[tuple[Table, list[Column]]]:
+) -> Generator[tuple[Table, list[Column]], None, None]:
     """As `read_pieces`, with the columns that `typed` takes of each, read alike in all."""
     with ExitStack() as cleanup:
         yield from typed_pieces(open_source(data, options, wanted, cleanup), typed)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fitgauge.arrays import Flags, Floats
 from fitgauge.errors import option, quoted
 from fitgauge.tables import categories, centuries, dates
-from fitgauge.tables.cells import GAP_MARKS, MISSING, Texts, matches, strings
+from fitgauge.tables.cells import GAP_MARKS, MISSING, Texts, flags, matches, strings
 from fitgauge.tables.column import CellError, Column
 from fitgauge.tables.distinct import LEAD, Distinct
 from fitgauge.tables.numbers import EITHER_WAY, GuessMark, Numbers, find_numbers
@@ -87,7 +87,8 @@ def _read_plain(name: str, cells: Texts, kind: Kind | None, options: ReadOptions
         traits = frozenset({"formatted"} if decimal == "," else ())
         return Column(name, "number", values, style=Style(decimal=decimal, traits=traits))
     days = None if kind == "number" or options.missing else parsed(dates.from_arrow)
-    if days is None:
+    is_padded = days is not None and flags(pc.starts_with(cells, " ")).any()
+    if days is None or (is_padded and not options.usual.form):  # Exports must know of padding.
         return None
     return Column(name, "date", days, style=Style(traits=frozenset({"text"})))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
-from fitgauge.errors import FitgaugeError
+from fitgauge.errors import FitgaugeError, encodable
 from fitgauge.formatting import show_r2
 from fitgauge.validation.thresholds import HIGH_R2, WIDE_GAP
 
@@ -19,7 +19,7 @@ class Verdict:
     summary: str
 
     def __str__(self) -> str:
-        return f"{self.kind}: {self.summary}"
+        return encodable(f"{self.kind}: {self.summary}")
 
 
 def diagnose_scores(train_r2: float, test_r2: float) -> Verdict:

@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fitgauge.arrays import as_vector, as_weights, check_finite, check_labels, check_lengths
+from fitgauge.arrays import (
+    as_vector,
+    as_weights,
+    check_finite,
+    check_labels,
+    check_lengths,
+    unmasked,
+)
 from fitgauge.data.clocks import find_clocks
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.raw_rows import RawRows
@@ -31,18 +38,17 @@ def read_examples(X: Any, y: Any, weights: Any, groups: Any = None, suffix: str 
     """`X` is kept untouched, beside those of its columns that can be read, which may be none."""
     if isinstance(y, str):
         raise FitgaugeError(f"y{suffix} must be the target's values, and X the other columns.")
-    check_labels(X, y)
+    check_labels(X, y, weights, groups)
     values = as_vector(y, f"y{suffix}")
     check_finite(values, f"y{suffix}")
-    X = _indexable(X, f"X{suffix}")
+    X = _indexable(unmasked(X), f"X{suffix}")
     check_lengths(**{f"X{suffix}": X.shape[0], f"y{suffix}": len(values)})
     name = getattr(y, "name", None)
     target = Column(name if name and isinstance(name, str) else "y", "number", values)
     dataset = replace(_readable(X, target), raw=RawRows(X), group=_group(groups, len(values)))
     if weights is None:
         return dataset
-    check_labels(X, weights)
-    weights = as_weights(weights, y, len(values), f"sample_weight{suffix}")
+    weights = as_weights(weights, len(values), f"sample_weight{suffix}")
     dataset = with_weights(dataset, weights)
     return dataset if weights.all() else dataset.take(np.flatnonzero(weights))
 

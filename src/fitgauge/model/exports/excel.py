@@ -171,14 +171,13 @@ class _Excel(Writer):
             return f"VALUE({cell})"
         if not (layout := spelling.date_layout(column, formats)):
             return cell
-        parts, start = {"d": "1"}, 1
-        # Wide gaps in place of the marks put each field in a stretch of its own.
-        spread = f'SUBSTITUTE(TRIM({cell}),"{layout.mark}",REPT(" ",20))' if layout.mark else cell
-        for letter in layout.fields:
-            width = 4 if letter == "Y" else 2
-            step = 20 if layout.mark else width
-            parts[letter] = f"VALUE(LEFT(TRIM(MID({spread},{start},{step})),{width}))"
-            start += step
+        spread = f"TRIM({cell})"
+        for mark in layout.marks:
+            spread = f'SUBSTITUTE({spread},"{mark}",REPT(" ",{layout.stretch}))'
+        parts = {"d": "1"} | {
+            letter: f"VALUE(MID({spread},{start},{length}))"
+            for letter, start, length in layout.spans(layout.fields)
+        }
         first = self.first_year(column)
         year = parts.get("Y") or f"{first}+MOD({parts['y']}-{first},100)"
         date = f"DATE({year},{parts['m']},{parts['d']})"

@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fitgauge.errors import FitgaugeError, quoted
@@ -26,6 +26,24 @@ class DateLayout(NamedTuple):
     fields: str
     mark: str
     has_time: bool
+
+    @property
+    def stretch(self) -> int:
+        """So many spaces in place of each mark put every field in a known stretch of the text."""
+        return 24 if self.has_time else 10
+
+    @property
+    def marks(self) -> str:
+        """Those that end a field of the date. A space goes first, before stretching adds more."""
+        return " " * self.has_time + self.mark.replace(" ", "" if self.has_time else " ")
+
+    def spans(self, fields: str) -> Iterator[tuple[str, int, int]]:
+        """Each field's letter, start from 1 and length, in the stretched text."""
+        start = 1
+        for letter in fields:
+            length = self.stretch if self.mark else 4 if letter == "Y" else 2
+            yield letter, start, length
+            start += length
 
 
 def unreadable(column: str, cells: str, instead: str) -> FitgaugeError:

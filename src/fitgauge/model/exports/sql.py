@@ -1,13 +1,13 @@
 """The model as one SQL expression, in what SQLite, DuckDB and PostgreSQL have in common."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
 from fitgauge.errors import FitgaugeError, listed
 from fitgauge.model.exports import sql_cells
-from fitgauge.model.exports.spelling import date_layout
+from fitgauge.model.exports.spelling import date_layout, patterns
 from fitgauge.model.exports.sql_cells import double, literal
 from fitgauge.model.exports.tree import model_tree
 from fitgauge.model.exports.writer import PRODUCT, Text, Writer
@@ -28,6 +28,10 @@ def write_sql(model: ModelState) -> str:
 
 
 class _Sql(Writer):
+    def __init__(self, model: ModelState) -> None:
+        super().__init__(model)
+        self._cases: set[str] = set()
+
     def number(self, value: float) -> str:
         """With an exponent: 2 would divide as an integer, and 2.5 is a DECIMAL to DuckDB."""
         return text if "e" in (text := repr(value)) else f"{text.removesuffix('.0')}e0"
@@ -35,7 +39,8 @@ class _Sql(Writer):
     def cell(self, column: str) -> Text:
         style, text = self.styles[column], self._as_text(column)
         if self.model.encoding.kinds[column] == "date":
-            return Text(sql_cells.days(self._date_parts(column)))
+            iso = sql_cells.days(sql_cells.iso_parts(text, "zone" in style.traits))
+            return Text(self._by_layout(column, iso, sql_cells.days))
         if style.form == "clock":
             return Text(sql_cells.hours(column, style, text))
         return Text(double(sql_cells.number_text(column, style, text) or self._name(column)))
@@ -96,41 +101,54 @@ class _Sql(Writer):
         return super().at_most(value, threshold)
 
     def branch(self, test: str, below: str, above: str) -> str:
-        return f"CASE WHEN {test} THEN {below} ELSE {above} END"
+        """SQLite's parser nests only so deep, so the longer side goes on in the same CASE."""
+        if len(below) > len(above):
+            test, below, above = f"{test} IS NOT TRUE", above, below
+        rest = above.removeprefix("CASE ") if above in self._cases else f"ELSE {above} END"
+        self._cases.add(case := f"CASE WHEN {test} THEN {below} {rest}")
+        return case
 
     def complete(self, gaps: str, value: Node) -> str:
         return f"CASE WHEN {gaps} = 0 THEN {self.write(value)} END"
 
     def _is_by(self, column: str, days: float) -> str:
         moment = str(np.datetime64(round(days * _MICROSECONDS_A_DAY), "us"))
-        if not self.date_formats(column):
-            return f"REPLACE({self._as_text(column)}, 'T', ' ') <= '{moment.replace('T', ' ')}'"
-        parts = self._date_parts(column)
-        return f"({', '.join(parts.values())}) <= ({', '.join(re.split('[-T:]', moment))})"
+        ends = dict(zip("YmdHMS", re.split("[-T:]", moment), strict=True))
 
-    def _date_parts(self, column: str) -> dict[str, str]:
-        layout = date_layout(column, self.date_formats(column))
-        has_zone = "zone" in self.styles[column].traits
-        return sql_cells.date_parts(
-            self._as_text(column), layout, self.first_year(column), has_zone
-        )
+        def compared(parts: dict[str, str]) -> str:
+            return f"({', '.join(parts.values())}) <= ({', '.join(ends[k] for k in parts)})"
+
+        iso = f"REPLACE({self._as_text(column)}, 'T', ' ') <= '{moment.replace('T', ' ')}'"
+        return self._by_layout(column, iso, compared)
+
+    def _by_layout(self, column: str, iso: str, of_parts: Callable[[dict[str, str]], str]) -> str:
+        """`iso`, unless the cell is text in the training table's own layout."""
+        if not (layout := date_layout(column, self.date_formats(column))):
+            return iso
+        text = self._as_text(column)
+        own = of_parts(sql_cells.layout_parts(text, layout, self.first_year(column)))
+        return self.branch(f"{text} LIKE '____-__-__%'", iso, own)
 
     def _unless_gap(self, column: str, value: str) -> str:
         """Where the training table spelled gaps as text, a cell must start with a digit."""
         style, text = self.styles[column], self._as_text(column)
         if "text_gaps" not in style.traits:
             return value
-        plain = sql_cells.number_text(column, style, text) or text
-        test = f"SUBSTR(LTRIM({plain}, ' +-.'), 1, 1) BETWEEN '0' AND '9'"
+        if style.form == "boolean":
+            text = str(sql_cells.number_text(column, style, text))
+        leads = "".join(pattern.partition("0")[0] for pattern in patterns(style))
+        before = literal("".join(sorted({*" +-.", *leads})))
+        test = f"SUBSTR(LTRIM({text}, {before}), 1, 1) BETWEEN '0' AND '9'"
         if markers := sorted(self.model.reading.missing_words):
             test += f" AND {self._key(column)} NOT IN ({', '.join(map(literal, markers))})"
-        return f"CASE WHEN {test} THEN {value} END"
+        return self.branch(f"({test})", value, "NULL")
 
     def _or_null(self, column: str) -> str:
         value = self._unless_gap(column, self.cell(column).code)
         if self.model.encoding.kinds[column] == "date":
             return value
-        for marker in ["'NaN'", *map(self.number, self.number_markers + self.gap_codes(column))]:
+        nan = ["'NaN'"] * ("text_gaps" not in self.styles[column].traits)
+        for marker in [*nan, *map(self.number, self.number_markers + self.gap_codes(column))]:
             value = f"NULLIF({value}, {marker})"
         return value
 
@@ -151,7 +169,8 @@ class _Sql(Writer):
 
     def _as_text(self, column: str) -> str:
         text = f"CAST({self._name(column)} AS VARCHAR)"
-        return f"TRIM({text})" if "text" in self.styles[column].traits else text
+        is_padded = any(own != own.strip(" ") for own in patterns(self.styles[column]))
+        return f"TRIM({text})" if is_padded else text
 
     def _name(self, column: str) -> str:
         return literal(self.styles[column].heading or column, '"')

@@ -50,48 +50,48 @@ def hours(column: str, style: Style, text: str) -> str:
     )
 
 
-def date_parts(
-    text: str, layout: DateLayout | None, first_year: int, has_zone: bool
-) -> dict[str, str]:
-    """Numbers by strptime's letters, from ISO text or text in the layout."""
-    parts = {letter: f"SUBSTR({text}, {at})" for letter, at in _ISO_PARTS.items()}
-    zone = f"LTRIM(SUBSTR({text}, 17), '{_DIGITS}:. ')"
-    if has_zone:
-        parts["S"] = f"TRIM(REPLACE(SUBSTR({text}, 17), {zone}, ''), ': ')"
-    if layout:
-        own = _laid_out(text, layout, first_year)
-        for letter, iso in parts.items():
-            other = own.get(letter, "'1'" if letter == "d" else "''")
-            parts[letter] = f"CASE WHEN {text} LIKE '____-__-__%' THEN {iso} ELSE {other} END"
-    numbers = {letter: double(f"'0' || {part}") for letter, part in parts.items()}
-    if has_zone:
-        offset = f"SUBSTR(LTRIM(REPLACE({zone}, ':', ''), '+-CGMTUZcgmtuz') || '0000', 1, 4)"
-        minutes = f"{double(offset)} - 40 * FLOOR({double(offset)} / 100)"
-        sign = f"CASE WHEN {zone} LIKE '-%' THEN -1 ELSE 1 END"
-        numbers["M"] = f"({numbers['M']} - {sign} * ({minutes}))"
-    return numbers
-
-
 def days(parts: dict[str, str]) -> str:
-    return _DAYS.format(year=f"FLOOR({parts['Y']} + ({parts['m']} - 3) / 12)", **parts)
+    year = f"FLOOR({parts['Y']} + ({parts['m']} - 3) / 12)"
+    return _DAYS.format(year=year, **{"d": "1", "H": "0", "M": "0", "S": "0"} | parts)
 
 
-def _laid_out(text: str, layout: DateLayout, first_year: int) -> dict[str, str]:
+def iso_parts(text: str, has_zone: bool) -> dict[str, str]:
+    """Numbers, by strptime's letters."""
+    parts = {letter: _digits(f"SUBSTR({text}, {at})") for letter, at in _ISO_PARTS.items()}
+    if has_zone:
+        zone = f"LTRIM(SUBSTR({text}, 17), '{_DIGITS}:. CGMTUZ')"
+        offset_hours = double(f"SUBSTR({zone} || '000', 1, 3)")
+        minutes = double(f"SUBSTR({zone}, 1, 1) || '0' || LTRIM(SUBSTR({zone}, 4), ':')")
+        parts["S"] = _digits(f"TRIM(REPLACE(SUBSTR({text}, 17), {zone}, ''), ': CGMTUZ')")
+        parts["S"] += f" - 3600 * {offset_hours} - 60 * {minutes}"
+    return parts
+
+
+def layout_parts(text: str, layout: DateLayout, first_year: int) -> dict[str, str]:
+    """Likewise, the largest first, but only those that the layout has."""
+
+    def stretched(marks: str) -> str:
+        wide = text
+        for mark in marks:
+            wide = f"REPLACE({wide}, '{mark}', '{' ' * layout.stretch}')"
+        return wide
+
     parts = {}
-    for letter in layout.fields + "HM" * layout.has_time:
-        width = 4 if letter == "Y" else 2
-        parts[letter] = f"RTRIM(SUBSTR({text}, 1, {width}), '{layout.mark} :')"
-        is_marked = bool(layout.mark)
-        text = (
-            f"SUBSTR(LTRIM({text}, '{_DIGITS}'), 2)"
-            if is_marked
-            else f"SUBSTR({text}, {width + 1})"
-        )
+    for letter, start, length in layout.spans(layout.fields + "HMS" * layout.has_time):
+        if letter in layout.fields:
+            parts[letter] = double(f"SUBSTR({stretched(layout.marks)}, {start}, {length})")
+        else:
+            wide = stretched(layout.marks + ":")
+            parts[letter] = _digits(f"TRIM(SUBSTR({wide}, {start}, {length}))")
     if short := parts.get("y"):
         century, first = divmod(first_year, 100)
-        lead = f"CASE WHEN {short} < '{first:02}' THEN '{century + 1}' ELSE '{century}' END"
-        parts["Y"] = f"{lead} || {short}"
-    return parts | ({"S": text} if layout.has_time else {})
+        parts["Y"] = f"{short} + CASE WHEN {short} < {first} THEN 100 ELSE 0 END + {century}00"
+    return {letter: parts[letter] for letter in _ISO_PARTS if letter in parts}
+
+
+def _digits(text: str) -> str:
+    """0 if there are none."""
+    return double(f"'0' || {text}")
 
 
 def double(value: str) -> str:
