@@ -95,6 +95,11 @@ class PolynomialRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self._validated(X, reset=False, skip_check_array=True)
         return model.predict(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as scikit-learn computes it."""
+        check_labels(X, y, sample_weight)
+        return float(super().score(X, unmasked(y), unmasked(sample_weight)))
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self._fills_gaps

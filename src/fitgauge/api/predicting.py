@@ -57,10 +57,8 @@ def predict(
     `model` is a `Model` or a model file's path. `data` and `reading` are as for `Model.predict`.
     """
     model = model if isinstance(model, Model) else load(model)
-    first, *rest = (
-        _predict(model, table, columns, interval)[0].to_dict()
-        for table, columns in model.read(data, **reading)
-    )
+    with model.read(data, **reading) as pieces:
+        first, *rest = (_predict(model, *piece, interval)[0].to_dict() for piece in pieces)
     return Predictions(
         **{k: np.concatenate([v, *(more[k] for more in rest)]) for k, v in first.items()}
     )
@@ -89,8 +87,8 @@ def predict_file(
     options = replace(model.read_options(**reading), verbatim=True)
     writer = writer_for("" if hasattr(output, "write") else str(output))
     with writing(output, inputs) as stream:
-        pieces = read_columns(data, options, model.features, model.columns_from)
-        with closing(pieces), closing(writer(stream)) as opened:
+        typed = read_columns(data, options, model.features, model.columns_from)
+        with typed as pieces, closing(writer(stream)) as opened:
             return _copy(model, pieces, opened, interval, prefix)
 
 

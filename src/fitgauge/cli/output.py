@@ -28,6 +28,8 @@ def plain_errors() -> Iterator[None]:
 @contextmanager
 def printing(status: int = 0) -> Iterator[None]:
     """`status` is how to end if the reader goes away, as `head` does."""
+    if sys.stdout is None:
+        _stop("The output cannot be written: standard output is closed.")
     try:
         yield
         sys.stdout.flush()

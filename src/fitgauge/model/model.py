@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from fitgauge.tables.column import Column
 from fitgauge.tables.frames import plain_numbers
 from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import read_columns
+from fitgauge.tables.settling import TypedPieces
 from fitgauge.tables.style import Style
 from fitgauge.tables.table import Table
 
@@ -71,19 +73,17 @@ class Model(ModelState):
         """
         if not reading and (quick := self.predict_numbers(data)) is not None:
             return quick
-        pieces = (columns for _, columns in self.read(data, **reading))
-        return np.concatenate(list(map(self.predict_rows, pieces)))
+        with self.read(data, **reading) as pieces:
+            return np.concatenate([self.predict_rows(columns) for _, columns in pieces])
 
     @numerics
     def predict_interval(
         self, data: Any, level: float = 0.95, **reading: Any
     ) -> tuple[Floats, Floats]:
         """`(lower, upper)`, between which this share of new rows' targets should fall."""
-        pieces = [
-            self.interval_rows(columns, level, self.weights_from(table))
-            for table, columns in self.read(data, **reading)
-        ]
-        _, lower, upper = np.hstack(pieces)
+        with self.read(data, **reading) as pieces:
+            found = [self.interval_rows(c, level, self.weights_from(table)) for table, c in pieces]
+        _, lower, upper = np.hstack(found)
         return lower, upper
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -96,7 +96,7 @@ class Model(ModelState):
 
         return export(self, format)
 
-    def read(self, data: Any, **reading: Any) -> Iterator[tuple[Table, list[Column]]]:
+    def read(self, data: Any, **reading: Any) -> AbstractContextManager[TypedPieces]:
         """A bounded number of rows at a time, with the model's features in them."""
         return read_columns(data, self.read_options(**reading), self.features, self.columns_from)
 

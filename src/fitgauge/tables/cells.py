@@ -57,6 +57,15 @@ def matches(texts: Texts, pattern: str) -> Flags:
     return flags(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
+def holds(column: Any, *marks: bytes) -> bool:
+    """Whether any of these is in the column's text, searched as one block."""
+    if pa.types.is_primitive(column.type):
+        return False
+    chunks = (getattr(chunk, "dictionary", chunk) for chunk in getattr(column, "chunks", [column]))
+    blocks = (chunk.buffers()[2].to_pybytes() for chunk in chunks if len(chunk))
+    return any(mark in block for block in blocks for mark in marks)
+
+
 def digits(texts: Texts) -> Floats:
     """The numbers in a captured group, or 0 where it is empty."""
     written = pc.if_else(pc.equal(texts, ""), "0", pc.replace_substring(texts, ",", "."))

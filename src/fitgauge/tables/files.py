@@ -42,6 +42,8 @@ class FileOpener:
         try:
             if "\0" in str(source):
                 raise OSError("the path holds a NUL")
+            if getattr(source, "closed", source == "-" and sys.stdin is None):
+                raise OSError("it is closed")
             if source == "-" or hasattr(source, "read"):
                 return self._stream(sys.stdin if source == "-" else source, "The input", None)
             path = os.path.expanduser(source)

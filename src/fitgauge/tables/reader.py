@@ -1,8 +1,8 @@
 """The one way in for every table."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from fitgauge.tables.files import FileOpener
 from fitgauge.tables.frames import read_memory
 from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.partitions import open_partitions
-from fitgauge.tables.settling import typed_pieces
+from fitgauge.tables.settling import TypedPieces, typed_pieces
 from fitgauge.tables.source import Source
 from fitgauge.tables.table import Table
 
@@ -36,12 +36,14 @@ def open_source(
     return Source.of(read_memory(data, options))
 
 
+@contextmanager
 def read_columns(
     data: Any, options: ReadOptions, wanted: Iterable[str], typed: Callable[[Table], list[Column]]
-) -> Generator[tuple[Table, list[Column]], None, None]:
+) -> Iterator[TypedPieces]:
     """As `read_pieces`, with the columns that `typed` takes of each, read alike in all."""
     with ExitStack() as cleanup:
-        yield from typed_pieces(open_source(data, options, wanted, cleanup), typed)
+        pieces = typed_pieces(open_source(data, options, wanted, cleanup), typed)
+        yield cleanup.enter_context(closing(pieces))
 
 
 def read_pieces(data: Any, options: ReadOptions, wanted: Iterable[str] = ()) -> Iterator[Table]:

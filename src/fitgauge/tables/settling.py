@@ -5,7 +5,7 @@ or the rows so far read two ways, the column's texts are gathered from the whole
 by the code that judges a short table's.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -27,6 +27,7 @@ from fitgauge.tables.table import Table
 from fitgauge.tables.text_column import MANY, TextColumn
 
 Styles: TypeAlias = dict[Request, Style]
+TypedPieces: TypeAlias = Generator[tuple[Table, list[Column]], None, None]
 
 # Of each column, from one piece to the next.
 _MOST_TEXTS = 10_000
@@ -54,9 +55,7 @@ def _read(
     return (replace(table, is_part=True, settled=styles) for table in read(piece, names))
 
 
-def typed_pieces(
-    source: Source, typed: Callable[[Table], list[Column]]
-) -> Iterator[tuple[Table, list[Column]]]:
+def typed_pieces(source: Source, typed: Callable[[Table], list[Column]]) -> TypedPieces:
     """For a pass that cannot start again, and so goes past no piece on a guess."""
     styles: Styles = {}
     expected: Styles = {}

@@ -15,7 +15,7 @@ import pyarrow.csv
 from fitgauge.errors import FitgaugeError, counted, quoted
 from fitgauge.notes import Note
 from fitgauge.runtime.threads import map_in_order
-from fitgauge.tables.cells import Texts
+from fitgauge.tables.cells import Texts, holds
 from fitgauge.tables.comments import SURE_MARK, comment_note, comment_rows, is_comment
 from fitgauge.tables.dialect import records
 from fitgauge.tables.header import Row, is_blank, is_rule
@@ -100,15 +100,15 @@ class Body:
             return None
         # A number in every row rules out blank rows and remarks.
         full = any(pa.types.is_primitive(c.type) and not c.null_count for c in columns)
-        suspect = any(_holds(column, b"\n", b"\r") for column in columns)
-        suspect |= _holds(columns[0], SURE_MARK.encode()) and len(comment_rows(columns)) > 0
+        suspect = any(holds(column, b"\n", b"\r") for column in columns)
+        suspect |= holds(columns[0], SURE_MARK.encode()) and len(comment_rows(columns)) > 0
         return columns if full and not suspect else None
 
     def columns(self) -> tuple[list[Texts], list[Note]]:
         try:
             columns = self._split(self.text).columns
             # Arrow swallows the rows after an unclosed quote without complaint.
-            if not any(_holds(column, b"\n", b"\r") for column in columns):
+            if not any(holds(column, b"\n", b"\r") for column in columns):
                 return columns, []
         except pa.ArrowInvalid:
             pass
@@ -222,12 +222,3 @@ def _plain_type(cells: Sequence[str], mark: str) -> Any:
         return pa.float64()
     repeats = 4 * len(set(cells)) < len(cells)
     return pa.dictionary(pa.int32(), pa.string()) if repeats else pa.string()
-
-
-def _holds(column: Any, *marks: bytes) -> bool:
-    """Whether any of these is in the column's text, searched as one block."""
-    if pa.types.is_primitive(column.type):
-        return False
-    chunks = (getattr(chunk, "dictionary", chunk) for chunk in column.chunks)
-    blocks = (chunk.buffers()[2].to_pybytes() for chunk in chunks if len(chunk))
-    return any(mark in block for block in blocks for mark in marks)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fitgauge.errors import FitgaugeError, printable, quoted
 from fitgauge.runtime.parquet_files import SUFFIXES
-from fitgauge.tables.cells import Texts, strings
+from fitgauge.tables.cells import Texts, holds, strings
 from fitgauge.tables.table import Table
 from fitgauge.tables.workbook import SheetTable
 
@@ -128,6 +128,8 @@ def _as_inert_text(cells: Any) -> Texts:
 
 
 def _quoted(texts: Texts, separator: str) -> Texts:
+    if not holds(texts, *(mark.encode() for mark in f'"\r\n,;\t{separator}')):
+        return texts  # Far quicker than matching each cell.
     # Where a spreadsheet splits at other marks too, the text after one would start a cell.
     unsafe = rf'["\r\n\x{ord(separator):02x}]|[,;\t]\s*[-+=@]'
     needed = pc.match_substring_regex(texts, unsafe)

@@ -46,9 +46,8 @@ def _hours(value, clock):
     """Of a time of day, a duration, or their text."""
     if not (found := re.fullmatch({time!a}, " ".join(str(value).lower().split()))):
         return _number(value)
-    days, first, second, third = (
-        float((found[part] or "0").replace(",", ".")) for part in ("days", "first", "second", "third")
-    )
+    parts = found.group("days", "first", "second", "third")
+    days, first, second, third = (float((part or "0").replace(",", ".")) for part in parts)
     if found["half"]:
         first = first % 12 + 12 * (found["half"] == "pm")
     elif clock == "m:s" and not found["third"]:

@@ -90,7 +90,7 @@ class _Sql(Writer):
         return Text(self.branch(test, self.write(bound), self.write(value)))
 
     def at_most(self, value: Node, threshold: float) -> str:
-        """Trees have thousands of tests, so dates are compared as they are written, which is short."""
+        """Trees have thousands of tests, so dates are compared as written, which is short."""
         match value:
             case expression.Named(_, expression.Filled(column, fill)) if (
                 self.model.encoding.kinds[column] == "date"
