@@ -192,7 +192,7 @@ def test_an_open_output_may_not_be_the_input(table):
     ],
 )
 def test_no_command_replaces_an_input(command, table):
-    paths = {"TABLE": table, "OTHER": table.with_name("o.csv"), "MODEL": table.with_name("m.json")}
+    paths = {"TABLE": table, "OTHER": table.with_name("o.csv"), "MODEL": table.with_name("model")}
     frame().to_csv(paths["OTHER"])
     fitted(table).model.save(paths["MODEL"])
     before = [path.read_bytes() for path in paths.values()]

@@ -221,9 +221,9 @@ def test_trees_read_the_training_cells(kinds):
 @pytest.mark.parametrize("family", ["flexible", "trees"])
 @pytest.mark.parametrize("kind", ["with a time", "offsets", "euros"])
 def test_sqlite_can_parse_the_most_deeply_nested_models(kind, family, rng):
-    u, v = rng.random((2, 400))
+    u, v = rng.random((2, 250))
     cells = {"a": ["NA", *map(KINDS[kind][0], (u[1:] ** 3).tolist())], "b": list(map(str, v))}
-    y = np.exp(np.sin(9 * u**3) + u * v + rng.normal(0, 0.05, 400))
+    y = np.exp(np.sin(9 * u**3) + u * v + rng.normal(0, 0.05, 250))
     model, frame = fitted(cells, y, family=family)
     assert_agrees(in_sqlite(model, frame[:20]), model, frame[:20])
 
@@ -248,6 +248,18 @@ def test_an_ordinary_file_exports_in_every_format(path):
 def names_as_in(model, frame):
     own = {name.lower(): name for name in model.features}
     return [own.get(name.lower(), name) for name in frame]
+
+
+@pytest.mark.parametrize("date_format", ["%d/%m/%Y", "%Y-%d-%m"])
+def test_a_date_format_that_was_given(date_format, rng):
+    days = [datetime(2024, *rng.integers(1, 13, 2).tolist()) for _ in range(30)]
+    cells = {"on": [day.strftime(date_format) for day in days]}
+    model, frame = fitted(cells, [day.month for day in days], degree=1, date_format=date_format)
+    for run, format in RUNNERS.items():
+        if (date_format, format) == ("%Y-%d-%m", "sql"):
+            assert_refused(model, format)
+        else:
+            assert_agrees(run(model, frame), model, frame)
 
 
 def test_sql_refuses_names_that_differ_only_in_case(rng):

@@ -77,7 +77,8 @@ def test_the_largest_flexible_model_runs(run, largest):
     assert_agrees(run(*largest), *largest)
 
 
-@pytest.mark.parametrize("run", RUNNERS)
+# PostgreSQL cannot store so wide a row.
+@pytest.mark.parametrize("run", [in_python, in_sqlite, in_duckdb])
 def test_a_very_long_sum_runs(run, rng):
     frame = pd.DataFrame(rng.normal(size=(1200, 1050))).add_prefix("x")
     model = fg.PolynomialRegressor(1).fit(frame, rng.normal(size=1200)).model_

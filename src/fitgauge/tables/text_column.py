@@ -157,17 +157,18 @@ class TextColumn:
             power = -2 if style.unit == "%" and not usual.is_legacy else 0
             values = np.where(infinite, np.inf, self._numbers.values(style.decimal or ".", power))
         if not usual.form:  # Only a new model needs them.
-            style = replace(style, spellings=self._patterns)
+            style = replace(style, spellings=self._patterns(style.decimal or "."))
         cells = np.where(self._filled, values, np.nan)[distinct.codes]
         return Column(self.name, style.kind or self.wanted or "number", cells, style=style)
 
-    @property
-    def _patterns(self) -> frozenset[str]:
-        """With 0 for each digit of a date, and for each run of digits elsewhere."""
+    def _patterns(self, mark: str) -> frozenset[str]:
+        """With 0 for each digit of a date, and for each run of digits elsewhere. None plain."""
         digits = "[0-9]" if self._form == "date" else "[0-9]+"
         cells = self.distinct.written.filter(self._filled | self._marks)
         found = pc.replace_substring_regex(cells, digits, "0")
-        return frozenset(pc.replace_substring_regex(found, "[０-９]+", "０").unique().to_pylist())
+        found = pc.replace_substring_regex(found, "[０-９]+", "０").unique()
+        plain = rf" *[-+]?0?[{mark}]?0?(?:[eE][-+]?0)? *|0000-00-00(?:[T ][0:.]*)?"
+        return frozenset(found.filter(~matches(found, plain)).to_pylist())
 
     @cached_property
     def _form(self) -> Form:

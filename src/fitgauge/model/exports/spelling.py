@@ -15,7 +15,8 @@ _SIGNS = {"(": "-", "−": "-", "–": "-", "%": "e-2"}
 # What stands around a number's digits: a flag in brackets, a word, or one sign.
 _AFFIX = re.compile(r"\([a-z]+\)|[^\W\d]+\.?|[^0+-]", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(
-    r"(?=.*%[yY])(?P<date>%[dmyY](?P<mark>[-/. ]|(?!.*%H))%[dmyY](?:(?P=mark)%[dmyY])?)"
+    r"(?!%Y-%d)(?=.*%[yY])"  # The day before the month would pass for ISO.
+    r"(?P<date>%[dmyY](?P<mark>[-/. ]|(?!.*%H))%[dmyY](?:(?P=mark)%[dmyY])?)"
     r"(?P<time> %H:%M(?::%S(?:\.%f)?)?)?"
 )
 
@@ -96,9 +97,11 @@ def date_formats(column: str, style: Style, given: str | None) -> list[str]:
     """For strptime, of the cells that are not ISO."""
     if "digits" in style.traits:
         return ["%Y%m%d"]
+    if given and given.startswith("%Y-%d"):
+        return [given]
     if "formatted" not in style.traits:
         return []
-    formats = {}
+    formats: dict[str, None] = {}
     for pattern in map(fold, patterns(style)):
         is_iso = re.fullmatch(ISO, pattern)
         if given and _marks(given) == _marks(pattern) and not style.date_order:
