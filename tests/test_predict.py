@@ -2,6 +2,7 @@ import csv
 import datetime
 import gzip
 import io
+from contextlib import nullcontext
 
 import numpy as np
 import openpyxl
@@ -97,10 +98,10 @@ def test_pieces_are_written_as_one_table(name, tmp_path, monkeypatch):
     whole = predicting.read_columns
 
     def in_sevens(data, options, wanted, typed):
-        ((table, _),) = whole(data, options, wanted, typed)
-        for start in range(0, len(table), 7):
-            piece = table.rows(start, start + 7)
-            yield piece, typed(piece)
+        with whole(data, options, wanted, typed) as pieces:
+            ((table, _),) = pieces
+        parts = [table.rows(start, start + 7) for start in range(0, len(table), 7)]
+        return nullcontext((part, typed(part)) for part in parts)
 
     monkeypatch.setattr(predicting, "read_columns", in_sevens)
     (model, rows), path = case("flexible"), tmp_path / name

@@ -87,8 +87,8 @@ def _read_plain(name: str, cells: Texts, kind: Kind | None, options: ReadOptions
         traits = frozenset({"formatted"} if decimal == "," else ())
         return Column(name, "number", values, style=Style(decimal=decimal, traits=traits))
     days = None if kind == "number" or options.missing else parsed(dates.from_arrow)
-    is_padded = days is not None and flags(pc.starts_with(cells, " ")).any()
-    if days is None or (is_padded and not options.usual.form):  # Exports must know of padding.
+    # A new model's exports must know of padding, which only the slower way records.
+    if days is None or (not options.usual.form and flags(pc.starts_with(cells, " ")).any()):
         return None
     return Column(name, "date", days, style=Style(traits=frozenset({"text"})))
 
