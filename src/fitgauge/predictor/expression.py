@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 Node: TypeAlias = (
     "float | Cell | Filled | Gap | Levels | Scaled | Held | Call | Waves | Sum | Product | Named"
-    " | Branch | Complete"
+    " | Quotient | Power | Branch | Complete"
 )
 
 
@@ -61,7 +61,8 @@ class Held:
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    function: Literal["abs", "acos", "atan", "exp", "ln", "sin", "square"]
+    # "square", or a function that SQL and spreadsheets know by this name, such as "ln".
+    function: str
     value: Node
 
 
@@ -81,6 +82,18 @@ class Sum:
 @dataclass(frozen=True, eq=False)
 class Product:
     parts: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Quotient:
+    numerator: Node
+    denominator: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Power:
+    base: Node
+    exponent: Node
 
 
 @dataclass(frozen=True, eq=False)

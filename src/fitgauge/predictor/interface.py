@@ -69,6 +69,10 @@ class Predictor(ABC):
     def statements(self, inputs: Sequence[Input], target: str) -> list[Statement]:
         """The equation's lines: the target's, and then any that define its symbols."""
 
+    def form(self, inputs: Sequence[Input]) -> str | None:
+        """The equation's right side with its parameters' names, if they are not its terms'."""
+        return None
+
     def coefficients(self, inputs: Sequence[Input]) -> dict[str, float]:
         return {}
 

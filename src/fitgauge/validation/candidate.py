@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
+from fitgauge.data.weights import Weighting
 from fitgauge.metrics import Scores
 from fitgauge.notes import Note
 from fitgauge.predictor.fields import Field
@@ -76,6 +77,10 @@ class Candidate:
     nonparametric: bool = False
     # Whether it is a weighted sum of fixed terms, which pays on new rows for the noise it fits.
     linear: bool = False
+    # Whether it is an equation to read, whose `size` counts its parameters.
+    is_short: bool = False
+    # A rule in y that fitgauge chose for it. Its fits follow that, and its scores do not.
+    weighting: Weighting | None = None
 
     @property
     def full_name(self) -> str:
@@ -110,6 +115,8 @@ class SearchResult:
     own: Candidate
     # The best of the others in the family, if any may be better.
     relative: Candidate | None = None
+    # Other models that were validated and lost, the closest first.
+    runners_up: tuple[Candidate, ...] = ()
     # What `own` was compared with, to end "does about as well as ...". None if nothing could be.
     compared_with: str | None = None
     # Why no verdict can be given unless a rival wins, and the way out.
@@ -135,3 +142,9 @@ class Family:
     read: Callable[[Field, FileContext], Predictor]
     # Whether `max_degree` and `max_terms` can limit it.
     has_terms: bool
+    # Whether its models are equations to read. Such families come first.
+    is_short: bool = False
+    # Names that `family=` takes for one of its models.
+    members: tuple[str, ...] = ()
+    # What it asks of a table, in a sentence or two.
+    needs: str = ""

@@ -35,6 +35,15 @@ OVERSHOOT = 0.15
 # An extreme is a floor or a ceiling where this many rows, and this share, stand exactly on it: this
 # many times as many as on a usual value. Rounding alone puts one or two there.
 PILE_ROWS, PILE_SHARE, PILE_RATIO = 4, 0.02, 3
+# An equation with up to this many parameters can be read and published. A quadratic in two
+# features has as many.
+SHORT_EQUATION = 6
+# With up to this many features people want a curve, and a long model must surely gain this much.
+CURVE_FEATURES, LONG_MODEL_GAIN = 2, 0.1
+# Among short equations, a parameter must save this many rows' worth of validation error. On
+# simulated curves, 4 to 6 erred least inside the range and beyond it; with 0, 14% of true
+# polynomials were missed.
+ROWS_PER_PARAMETER = 5
 # Shrinkage makes spare terms all but free, so a higher degree needs only this gain.
 SHRUNK_GAIN = 0.005
 # Fewer rows cannot support a search for terms, transforms or trees, nor any but a glaring verdict.

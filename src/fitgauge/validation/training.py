@@ -21,6 +21,7 @@ from fitgauge.linalg.rows import Rows
 from fitgauge.metrics import Scores, root_mean_square, rounding_mse
 from fitgauge.notes import Note
 from fitgauge.tables.joining import identities
+from fitgauge.validation import thresholds
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,10 @@ class TrainingSet:
         return len(counts) > 1 and max(counts) <= FEWEST_LEVELS and not self.rows.shifts
 
     @property
+    def has_few_features(self) -> bool:
+        return len(self.data.dataset.features) <= thresholds.CURVE_FEATURES
+
+    @cached_property
     def rounding_mse(self) -> float:
         target = self.data.stats.train.target
         return rounding_mse(target.spread, target.mean)

@@ -187,6 +187,7 @@ class _Degrees:
             parameter="degree",
             value=degree,
             linear=True,
+            is_short=self.curve.terms[degree] <= thresholds.SHORT_EQUATION,
         )
 
     @cached_property
@@ -311,4 +312,5 @@ POLYNOMIAL = Family(
     validate=validate,
     read=lambda field, context: Polynomial.of(read_solution(field, context)),
     has_terms=True,
+    is_short=True,
 )

@@ -66,6 +66,10 @@ class Writer(ABC):
                 return self.added([self.write(part, PRODUCT) for part in parts])
             case expression.Product(parts):
                 return Text(self.times.join(self.write(part, PRODUCT) for part in parts), PRODUCT)
+            case expression.Quotient(above, below):
+                return Text(f"{self.write(above, PRODUCT)}/{self.write(below, ATOM)}", PRODUCT)
+            case expression.Power(base, exponent):
+                return Text(f"{self.function('power')}({self.write(base)}, {self.write(exponent)})")
             case expression.Named():
                 return self.named(node)
             case expression.Branch(value, threshold, below, above):

@@ -1,0 +1,1 @@
+"""Short equations: the usual named curves, and the user's own formula."""

@@ -1,0 +1,90 @@
+"""Curves as a family: every named curve gets a quick fit, and the close ones are validated."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from fitgauge.families.curves.fitting import Folds, scan
+from fitgauge.families.curves.named import NAMES, Form, named_forms
+from fitgauge.families.curves.predictor import Curve
+from fitgauge.linalg.rows import HeldRows
+from fitgauge.validation.candidate import Candidate, Family, SearchResult
+from fitgauge.validation.parsimony import cost, counted_parameters
+from fitgauge.validation.training import TrainingSet
+
+_SCANNED_ROWS = 1000
+# At most this many curves are validated, of those that could win with this many parameters fewer.
+_CONTENDERS, _GRACE = 3, 2
+
+
+def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | None:
+    if not training.data.split.folds or (leader and _is_beyond_doubt(leader, training)):
+        return None
+    folds = Folds(training)
+    found = map(folds.candidate, _contenders(folds, leader))
+    ranked = sorted(
+        (curve for curve in found if curve.validation),
+        key=lambda curve: cost(curve.mse, curve.size, training),
+    )
+    if not ranked:
+        return None
+    return SearchResult(own=ranked[0], runners_up=tuple(ranked[1:]), compared_with="any other tried")
+
+
+def _is_beyond_doubt(leader: Candidate, training: TrainingSet) -> bool:
+    """No curve is shorter than a line that leaves only noise, or closer than an exact fit."""
+    is_exact = leader.is_short and leader.mse <= 100 * training.rounding_mse
+    return is_exact or (leader.leaves_only_noise and leader.size <= 2)
+
+
+def _contenders(folds: Folds, leader: Candidate | None) -> list[Form]:
+    training, rows = folds.training, folds.rows.thinned(_SCANNED_ROWS)
+    sample, names = rows.batch(0, len(rows)), _allowed_names(training)
+    # Unless the user asked for these curves, each must have two distinct rows to spare.
+    most = np.unique(sample.x, axis=1).shape[1] - (2 if leader else 1)
+    best = math.inf
+    if leader and leader.validation:
+        best = cost(_mse_on(rows, leader, training), counted_parameters(leader, training), training)
+        most = min(most, int(leader.size)) if leader.leaves_only_noise else most
+    scanned = []
+    for form in named_forms(names, training.encoding.inputs, sample.x, sample.y):
+        if (size := len(form.formula.parameters)) > most:
+            continue
+
+        def is_hopeless(mse: float, size: int = size, best: float = best) -> bool:
+            return cost(mse, size - _GRACE, training) > best
+
+        form, mse = scan(form, sample, is_hopeless, must_stay_near=leader is not None)
+        if mse < math.inf:
+            scanned.append((cost(mse, size, training), mse, size, form))
+            best = min(best, scanned[-1][0])
+    scanned.sort(key=lambda entry: entry[:2])
+    close = (form for _, mse, size, form in scanned if cost(mse, size - _GRACE, training) <= best)
+    return [*close][:_CONTENDERS]
+
+
+def _allowed_names(training: TrainingSet) -> Collection[str]:
+    families = training.settings.families
+    return NAMES if families is None or Curve.family in families else families
+
+
+def _mse_on(rows: HeldRows, leader: Candidate, training: TrainingSet) -> float:
+    """A sample's errors may be far from the whole table's."""
+    if len(rows) == len(training.rows):
+        return leader.mse
+    shared = leader.held_out.take(np.flatnonzero(np.isin(leader.held_out.rows, rows.order)))
+    return training.scores(*shared).mse if len(shared.rows) else math.inf
+
+
+CURVES = Family(
+    name=Curve.family,
+    validate=validate,
+    read=Curve.read,
+    has_terms=False,
+    is_short=True,
+    members=NAMES,
+    needs="A curve needs one numeric feature, with more distinct values than it has parameters, "
+    "and rows that settle each parameter. Only the exponential, logistic and peak allow a negative "
+    "feature, and the product of powers needs several positive ones.",
+)
