@@ -29,6 +29,10 @@ def show_share(value: float) -> str:
     return "over 99%" if value > 0.99 else f"{value:.0%}"
 
 
+def show_p(value: float) -> str:
+    return "undefined" if math.isnan(value) else f"{value:.2g}" if value >= 1e-15 else "<1e-15"
+
+
 def show_value(value: object) -> str:
     """A parameter's value, as it would be typed."""
     return repr(float(f"{value:.6g}")) if isinstance(value, float) else repr(value)

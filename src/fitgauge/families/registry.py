@@ -4,6 +4,9 @@ from typing import Any
 
 from fitgauge.data.settings import Settings
 from fitgauge.errors import FitgaugeError, counted, listed, option, quoted
+from fitgauge.families.curves.family import CURVES
+from fitgauge.families.curves.given import formula_columns as formula_columns
+from fitgauge.families.curves.given import judge_formula
 from fitgauge.families.flexible.family import FLEXIBLE
 from fitgauge.families.polynomial.family import POLYNOMIAL
 from fitgauge.families.trees.family import TREES
@@ -15,23 +18,29 @@ from fitgauge.validation.choice import choose
 from fitgauge.validation.training import TrainingSet
 
 # In the order in which they are tried: those with the shortest models first.
-FAMILIES = (POLYNOMIAL, FLEXIBLE, TREES)
+FAMILIES = (POLYNOMIAL, CURVES, FLEXIBLE, TREES)
 
 
 def family_names(family: Any) -> tuple[str, ...] | None:
     """From the `family` option: None, one name, or several."""
     if family is None:
         return None
-    names = [name.strip().lower() for entry in as_names(family) for name in entry.split(",")]
-    known = [own.name for own in FAMILIES]
+    spelled = (name for entry in as_names(family) for name in entry.lower().split(","))
+    names = ["-".join(name.replace("_", " ").split()) for name in spelled]
+    known = [own.name for own in FAMILIES] + [name for own in FAMILIES for name in own.members]
     if not names or not set(names) <= set(known):
         wrong = next((name for name in names if name not in known), "")
-        raise FitgaugeError(f"There is no family {quoted(wrong)}. They are {listed(known)}.")
+        raise FitgaugeError(
+            f"There is no family {quoted(wrong)}. They are {listed(known, len(known))}."
+        )
     return tuple(name for name in known if name in names)
 
 
 def allowed_families(settings: Settings) -> list[Family]:
-    families = [f for f in FAMILIES if settings.families is None or f.name in settings.families]
+    if settings.formula is not None:  # It is held against all the short equations.
+        return [family for family in FAMILIES if family.is_short]
+    names = settings.families
+    families = [f for f in FAMILIES if names is None or {f.name, *f.members} & set(names)]
     if settings.textbook or not settings.intercept:
         families = [family for family in families if family is POLYNOMIAL]
     if settings.limits_terms:
@@ -51,14 +60,18 @@ def other_families(settings: Settings) -> list[Family]:
     return [family for family in FAMILIES if family not in allowed]
 
 
-def choose_model(training: TrainingSet) -> SearchResult:
+def choose_model(training: TrainingSet, watches_noise: bool = False) -> SearchResult:
     """The best model that the settings allow."""
     families = allowed_families(training.settings)
-    if result := choose(training, families):
+    if training.settings.formula is not None:
+        return judge_formula(training, families)
+    if result := choose(training, families, watches_noise):
         return result
+    needs = "".join(f"{family.needs} " for family in families if family.needs)
+    fault = "do not suit" if needs else "are too few, or vary too little, for"
     raise FitgaugeError(
-        f"These {counted(len(training.rows), 'row')} are too few, or vary too little, for the "
-        f"family {listed([family.name for family in families])}. Leave out {option('family')}."
+        f"These {counted(len(training.rows), 'row')} {fault} the family "
+        f"{listed(training.settings.families or ())}. {needs}Leave out {option('family')}."
     )
 
 

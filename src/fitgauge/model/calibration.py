@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fitgauge.arrays import Flags, Floats, Integers
+from fitgauge.data.weights import Weighting
 from fitgauge.errors import FitgaugeError
 from fitgauge.families.flexible.chebyshev import FlexibleBasis
 from fitgauge.families.flexible.target import TargetScale
@@ -15,14 +16,13 @@ from fitgauge.linalg.rows import Batch
 from fitgauge.metrics import root_mean_square, standard_deviation
 from fitgauge.predictor.interface import Predictor
 from fitgauge.validation.comparison import exceeds_chance
+from fitgauge.validation.noise import SIZE_VARIANCE, noise_rule
 
 # With fewer held-out errors, their own quantiles are less sure than the normal distribution's.
 _FEWEST_ERRORS = 40
 _MOST_INPUTS = 60
 _SCORES = np.linspace(-4, 4, 41)
 _SHARES = np.array([NormalDist().cdf(score) for score in _SCORES])
-# The relative variance of the size of a normal error.
-_SIZE_VARIANCE = math.pi / 2 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,12 @@ class Calibration:
     weights: Floats
     scores: Floats
     quantiles: Floats
+    # Where the noise grows with the prediction, errors are also divided by this weight's root.
+    growth: Weighting | None = None
 
     def sizes(self, x: Floats, predicted: Floats) -> Floats:
         sizes: Floats = np.exp(self.weights @ self.basis.design(np.vstack([x, predicted])))
-        return sizes
+        return sizes / np.sqrt(self.growth.of_predictions(predicted)) if self.growth else sizes
 
     def quantile(self, share: float) -> float:
         """Past the errors seen, the tail goes on as a normal one would."""
@@ -59,12 +61,17 @@ def calibrate(
         return None
     variances = 1.0 if rows.weights is None else 1 / rows.weights
     errors = (y - held_out) / np.sqrt(variances + predictor.leverages(x))
-    count = _erring_levels(levels, errors)
+    growth = noise_rule(held_out, errors) if rows.weights is None else None
+    if growth and root_mean_square(errors) > 1e-7 * standard_deviation(y):
+        errors *= np.sqrt(growth.of_predictions(held_out))
+    else:
+        growth = None
+    count = _erring_levels(levels, errors) or len(y) * bool(growth and len(y) < _FEWEST_ERRORS)
     freedom = max(count - predictor.parameters, 2) if count else 0
     if is_plain and len(y) < _FEWEST_ERRORS and not freedom:
         return None
     unit = root_mean_square(errors)
-    if not 0 < unit < math.inf or (is_plain and unit < 1e-7 * standard_deviation(y)):
+    if not 0 < unit < math.inf or (is_plain and not growth and unit < 1e-7 * standard_deviation(y)):
         return None
     errors /= unit
     inputs = np.vstack([x, held_out])
@@ -76,11 +83,11 @@ def calibrate(
 
     excess = sizes / sizes.mean() - 1
     unevenness, terms = (design @ excess) @ (projection @ excess), leverages.sum() - 1
-    even = unevenness < _SIZE_VARIANCE * (terms + 3.5 * math.sqrt(2 * terms) + 3)
+    even = unevenness < SIZE_VARIANCE * (terms + 3.5 * math.sqrt(2 * terms) + 3)
     if (
         is_plain
         and even
-        and not freedom
+        and not (freedom or growth)
         and _look_normal(errors)
         and unit < 1.2 * _noise(predictor)
     ):
@@ -98,12 +105,12 @@ def calibrate(
     if freedom:
         from scipy.special import stdtrit
 
-        # A few levels seldom show their tails, and a new one errs by an amount of its own.
+        # A few levels or rows seldom show their tails, and a new level errs by an amount of its own.
         seen = np.abs(_SCORES) <= 3
         quantiles = stdtrit(freedom, _SHARES[seen]) * root_mean_square(
             errors * np.exp(-unseen_logs)
         )
-    return Calibration(basis, weights, _SCORES[seen], quantiles * unit)
+    return Calibration(basis, weights, _SCORES[seen], quantiles * unit, growth)
 
 
 def _erring_levels(levels: Integers | None, errors: Floats) -> int:

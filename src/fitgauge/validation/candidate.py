@@ -115,8 +115,10 @@ class SearchResult:
     own: Candidate
     # The best of the others in the family, if any may be better.
     relative: Candidate | None = None
-    # Other models that were validated and lost, the closest first.
-    runners_up: tuple[Candidate, ...] = ()
+    # The short equations that were validated, if there were several: `own`, and then the others.
+    finalists: tuple[Candidate, ...] = ()
+    # Set where the choice was broken off, to be made with weights: their rule, and a fit for it.
+    noise: tuple[Weighting, Predictor] | None = None
     # What `own` was compared with, to end "does about as well as ...". None if nothing could be.
     compared_with: str | None = None
     # Why no verdict can be given unless a rival wins, and the way out.

@@ -3,65 +3,118 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from fitgauge.formatting import show_share
 from fitgauge.notes import Note
 from fitgauge.validation import thresholds
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.comparison import Comparison, compare, gain
+from fitgauge.validation.noise import growing_noise
+from fitgauge.validation.parsimony import cost, counted_parameters
 from fitgauge.validation.training import TrainingSet
 
 # A longer table is narrowed down on a trial sample, so that its passes are spent on the winner.
 _LONG_TABLE, _TRIAL_ROWS = 1 << 17, 1 << 15
 
 
-def choose(training: TrainingSet, families: Sequence[Family]) -> SearchResult | None:
-    """None if no family has anything to offer."""
+def choose(
+    training: TrainingSet, families: Sequence[Family], watches_noise: bool = False
+) -> SearchResult | None:
+    """None if no family has anything to offer. See `SearchResult.noise` for `watches_noise`."""
     is_long = training.data.stats.train.target.rows > _LONG_TABLE
     if is_long and training.data.split.folds and not training.data.split.leave_one_out:
-        trial, lead = _contest(training.with_inputs_kept(limit=_TRIAL_ROWS), families)
-        if trial is None:
-            return None
+        sample = training.with_inputs_kept(limit=_TRIAL_ROWS)
+        trial, lead = _contest(sample, families, watches_noise)
+        if trial is None or trial.noise:
+            return trial
         full = _completed(trial, training)
         if not _lead_is_lost(trial.own, full.own, lead):
             return full
-    winner, _ = _contest(training, families)
-    return winner and _completed(winner, training)
+    winner, _ = _contest(training, families, watches_noise)
+    return winner if winner is None or winner.noise else _completed(winner, training)
 
 
-def displaces(leader: Candidate, comparison: Comparison) -> bool:
+def displaces(leader: Candidate, comparison: Comparison, training: TrainingSet) -> bool:
     """A margin of 0 or less says that the leader is the riskier model, with no claim to a tie."""
-    doubt = min(comparison.gain_error, thresholds.MATERIAL_GAIN) if leader.margin > 0 else -math.inf
-    return comparison.gain > max(leader.margin, doubt)
+    rival, doubt = comparison.rival, min(comparison.gain_error, thresholds.MATERIAL_GAIN)
+    if training.has_few_features and leader.is_short != rival.is_short:
+        if leader.is_short:
+            return comparison.gain > max(leader.margin, thresholds.LONG_MODEL_GAIN + doubt)
+        if not displaces(rival, _compare(rival, leader, training), training):
+            return True
+    if rival.is_short:
+        errors = ((comparison.own_mse, leader), (comparison.mse, rival))
+        old, new = (cost(mse, counted_parameters(own, training), training) for mse, own in errors)
+        return new < old
+    return comparison.gain > max(leader.margin, doubt if leader.margin > 0 else -math.inf)
+
+
+def _compare(own: Candidate, rival: Candidate, training: TrainingSet) -> Comparison:
+    return compare(own, rival, training.data, training.rounding_mse)
 
 
 def _contest(
-    training: TrainingSet, families: Sequence[Family]
+    training: TrainingSet, families: Sequence[Family], watches_noise: bool
 ) -> tuple[SearchResult | None, float | None]:
     """The winner, with a note on why, and its gain over the leader that it displaced, if any."""
-    winner, lead, story = None, None, ""
+    winner: SearchResult | None = None
+    lead, story, results = None, "", list[SearchResult]()
+    noise_of = cache(lambda own: growing_noise(own, training) if watches_noise else None)
     for family in families:
+        # Long models are slow to search, and would only be searched again with weights.
+        if winner and not family.is_short and noise_of(winner.own):
+            break
         result = family.validate(training, winner.own if winner else None)
+        results += [result] if result and family.is_short else []
         if winner is None or result is None or result.own.validation is None:
             winner = winner or result
             continue
-        comparison = compare(winner.own, result.own, training.data, training.rounding_mse)
-        gain = show_share(comparison.gain)
-        if displaces(winner.own, comparison):
-            story = f", which has {gain} less validation error than {winner.own.full_name}"
-            story = (
-                story if comparison.gain > 0 else f", which is safer than {winner.own.full_name}"
-            )
+        comparison = _compare(winner.own, result.own, training)
+        if displaces(winner.own, comparison, training):
+            story = _why_it_won(comparison, winner.own)
             winner, lead = result, comparison.gain
         else:
+            gain = show_share(comparison.gain)
             outcome = f"had only {gain} less error" if comparison.gain >= 0.005 else "did no better"
             story += f"{';' if story else ':'} {result.own.full_name} {outcome}"
-    if winner and (story or winner.own.details):
-        note = Note(
-            "model_choice", f"Chose {winner.own.full_name}{story}. {winner.own.details}".strip()
+    if winner is None:
+        return None, None
+    if winner in results:
+        winner = _with_finalists(winner, results, training)
+    if story or winner.own.details:
+        message = f"Chose {winner.own.full_name}{story}. {winner.own.details}".strip()
+        winner = replace(winner, notes=(Note("model_choice", message), *winner.notes))
+    return replace(winner, noise=noise_of(winner.own)), lead
+
+
+def _why_it_won(comparison: Comparison, loser: Candidate) -> str:
+    if comparison.gain >= 0.005:
+        gain = show_share(comparison.gain)
+        return f", which has {gain} less validation error than {loser.full_name}"
+    if comparison.rival.is_short and comparison.simpler:
+        return f", which is simpler than {loser.full_name} and about as good"
+    if comparison.rival.is_short:
+        return f", which has a little less validation error than {loser.full_name}"
+    return f", which is safer than {loser.full_name}"
+
+
+def _with_finalists(
+    winner: SearchResult, results: Sequence[SearchResult], training: TrainingSet
+) -> SearchResult:
+    """The others' errors are set beside the winner's as they compare on the rows that both saw."""
+    own, others = winner.own, list[Candidate]()
+    for rival in (rival for result in results for rival in result.finalists or [result.own]):
+        if rival is not own and rival.validation and own.validation:
+            mse = own.mse * (1 - _compare(own, rival, training).gain)
+            others.append(replace(rival, validation=replace(rival.validation, mse=mse)))
+    others.sort(key=lambda rival: rival.mse)
+    if winner is not results[0]:
+        # The error by degree is still worth a look, though no degree was chosen.
+        winner = replace(
+            winner, curve=lambda _: (curve := results[0].curve(None)) and replace(curve, marks={})
         )
-        winner = replace(winner, notes=(note, *winner.notes))
-    return winner, lead
+    return replace(winner, finalists=(own, *others) if others else ())
 
 
 def _completed(result: SearchResult, training: TrainingSet) -> SearchResult:
@@ -73,7 +126,8 @@ def _completed(result: SearchResult, training: TrainingSet) -> SearchResult:
         replace(n, message=n.message.replace(result.own.full_name, full.own.full_name, 1))
         for n in reasons
     )
-    return replace(full, notes=(*renamed, *full.notes))
+    finalists = result.finalists if full.own.name == result.own.name else ()
+    return replace(full, notes=(*renamed, *full.notes), finalists=finalists)
 
 
 def _lead_is_lost(trial: Candidate, full: Candidate, lead: float | None) -> bool:

@@ -25,6 +25,8 @@ class ComplexityCurve:
     rounding_mse: float = field(repr=False)
     # What stands in the place of an error that is NaN.
     failure: str = field(default="failed", repr=False)
+    # Whether the errors have weights that fitgauge chose, which the report's scores do not.
+    weighted: bool = False
 
     @property
     def heading(self) -> str:
@@ -39,6 +41,6 @@ class ComplexityCurve:
         return f"{self.parameter}={self.labels[position]}"
 
     def to_dict(self) -> dict[str, object]:
-        names = ("parameter", "values", "train_mse", "validation_mse")
+        names = ("parameter", "values", "train_mse", "validation_mse", "weighted")
         marks = {mark: self.values[position] for position, mark in self.marks.items()}
         return {name: getattr(self, name) for name in names} | {"marks": marks}

@@ -44,6 +44,9 @@ CURVE_FEATURES, LONG_MODEL_GAIN = 2, 0.1
 # simulated curves, 4 to 6 erred least inside the range and beyond it; with 0, 14% of true
 # polynomials were missed.
 ROWS_PER_PARAMETER = 5
+# Twice the log likelihood ratio at which noise evidently grows with the signal. Even noise passes
+# it in about 1% of tables.
+GROWING_NOISE = 7.0
 # Shrinkage makes spare terms all but free, so a higher degree needs only this gain.
 SHRUNK_GAIN = 0.005
 # Fewer rows cannot support a search for terms, transforms or trees, nor any but a glaring verdict.

@@ -29,7 +29,7 @@ def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | 
     )
     if not ranked:
         return None
-    return SearchResult(own=ranked[0], runners_up=tuple(ranked[1:]), compared_with="any other tried")
+    return SearchResult(own=ranked[0], finalists=tuple(ranked), compared_with="any other tried")
 
 
 def _is_beyond_doubt(leader: Candidate, training: TrainingSet) -> bool:

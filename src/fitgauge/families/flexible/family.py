@@ -36,6 +36,8 @@ def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | 
         return None
     if leader and (leader.leaves_only_noise or rows.distinct < thresholds.FEW_ROWS):
         return None
+    if leader and leader.is_short and rows.columns == 1 and not _errs_in_runs(training, leader):
+        return None
     plan = search(rows, _scope(training))
     if plan is None:
         return None
@@ -44,6 +46,17 @@ def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | 
     if leader and result.own.value == 0:
         return None
     return replace(result, complete=partial(_validated, plan=plan)) if training.limit else result
+
+
+def _errs_in_runs(training: TrainingSet, leader: Candidate) -> bool:
+    """Along one input, neighbours' errors correlate by about the most that any model could gain."""
+    if leader.validation is None:
+        return True
+    dataset, (rows, predicted) = training.data.dataset, leader.held_out
+    errors = (dataset.target.values[rows] - predicted) * np.sqrt(dataset.weights_of(rows))
+    errors = errors[np.argsort(training.encoding.encoder(dataset.features)(rows)[0], kind="stable")]
+    shared = errors[1:] @ errors[:-1] / (errors @ errors)
+    return not shared < thresholds.LONG_MODEL_GAIN
 
 
 def _validated(training: TrainingSet, plan: Plan) -> SearchResult:
