@@ -7,7 +7,7 @@ from fitgauge.errors import option
 from fitgauge.families.registry import choose_model
 from fitgauge.notes import Note
 from fitgauge.validation.candidate import Candidate, SearchResult
-from fitgauge.validation.noise import growing_noise, is_alike, weighted_for
+from fitgauge.validation.noise import growing_noise, is_alike, multiplicative_noise, weighted_for
 from fitgauge.validation.training import TrainingSet
 
 _MOST_CHOICES = 2
@@ -20,18 +20,18 @@ def choose_for_noise(training: TrainingSet) -> SearchResult:
     if training.settings.textbook:
         search = choose_model(training)
         noise = growing_noise(search.own, training) if training.settings.judged else None
-        return replace(search, notes=(*search.notes, _advice(noise[0]))) if noise else search
-    search = choose_model(training, watches_noise=True)
-    if (noise := search.noise) is None:
-        return search
+        return replace(search, notes=(*search.notes, _advice(noise.rule))) if noise else search
+    if (noise := multiplicative_noise(training)) is None:
+        search = choose_model(training, watches_noise=True)
+        if (noise := search.noise) is None:
+            return search
     for _ in range(_MOST_CHOICES):
-        rule, weighted = noise[0], weighted_for(training, *noise)
-        search = choose_model(weighted)
+        search, rule = choose_model(weighted_for(training, noise)), noise.rule
         if (noise := growing_noise(search.own, training)) is None:
             return choose_model(training)  # What seemed to be noise was a model's wrong shape.
-        if is_alike(noise[0], rule):
+        if is_alike(noise.rule, rule):
             break
-    return _scored_unweighted(search, noise[0], training)
+    return _scored_unweighted(search, noise.rule, training)
 
 
 def _scored_unweighted(search: SearchResult, rule: Weighting, plain: TrainingSet) -> SearchResult:

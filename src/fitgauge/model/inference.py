@@ -27,7 +27,9 @@ def confidence_intervals(
     return {k: (v - reach * errors[k], v + reach * errors[k]) for k, v in values.items()}
 
 
-def p_values(values: dict[str, float], errors: dict[str, float], freedom: float) -> dict[str, float]:
+def p_values(
+    values: dict[str, float], errors: dict[str, float], freedom: float
+) -> dict[str, float]:
     from scipy.special import stdtr
 
     ratios = np.divide([*values.values()], [errors[name] for name in values])

@@ -42,6 +42,13 @@ class HeldOut(NamedTuple):
         return rows, self.predicted[own], other.predicted[others]
 
 
+class Noise(NamedTuple):
+    """A rule in y that suits the noise, and predictions to apply it to, as `Predictor` gives."""
+
+    rule: Weighting
+    predict: Callable[[Floats, Floats], None]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Candidate:
     """A recipe for a model, and how it fared on the folds."""
@@ -117,8 +124,8 @@ class SearchResult:
     relative: Candidate | None = None
     # The short equations that were validated, if there were several: `own`, and then the others.
     finalists: tuple[Candidate, ...] = ()
-    # Set where the choice was broken off, to be made with weights: their rule, and a fit for it.
-    noise: tuple[Weighting, Predictor] | None = None
+    # Set where the choice was broken off, to be made with weights.
+    noise: Noise | None = None
     # What `own` was compared with, to end "does about as well as ...". None if nothing could be.
     compared_with: str | None = None
     # Why no verdict can be given unless a rival wins, and the way out.

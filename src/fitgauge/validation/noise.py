@@ -9,14 +9,14 @@ from fitgauge.arrays import Floats, evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.split_data import for_training
 from fitgauge.data.weights import Weighting, with_weights
-from fitgauge.predictor.interface import Predictor
 from fitgauge.validation import thresholds
-from fitgauge.validation.candidate import Candidate
+from fitgauge.validation.candidate import Candidate, Noise
 from fitgauge.validation.training import TrainingSet
 
 # The relative variance of the size of a normal error.
 SIZE_VARIANCE = math.pi / 2 - 1
 _ROWS, _REFITS = 1000, 3
+_WIDE_RATIO = 1000
 # The shares of the rows that may lie below a rule's floor.
 _FLOORS = np.array([0, 0.1, 0.25, 0.5])
 
@@ -47,11 +47,9 @@ def noise_rule(
     return Weighting(power=is_root - 2.0, floor=float(floors[floor]))
 
 
-def growing_noise(candidate: Candidate, training: TrainingSet) -> tuple[Weighting, Predictor] | None:
-    """The rule, and a fit whose predictions it can be applied to.
-
-    An unweighted fit neglects its small targets, whose errors then hide how small their noise is.
-    So the fit and the rule are improved in turn.
+def growing_noise(candidate: Candidate, training: TrainingSet) -> Noise | None:
+    """An unweighted fit neglects its small targets, whose errors then hide how small their
+    noise is. So the fit and the rule are improved in turn.
     """
     if not (training.has_few_features and candidate.validation):
         return None
@@ -77,21 +75,53 @@ def growing_noise(candidate: Candidate, training: TrainingSet) -> tuple[Weightin
             return None
         if is_alike(rule, last):
             break
-    return rule, fitted
+    return Noise(rule, fitted.predict)
+
+
+def multiplicative_noise(training: TrainingSet) -> Noise | None:
+    """Where the target spans powers of ten, a few rows decide an unweighted fit, and its errors
+    show nothing. A straight fit of the logarithms stands in for it.
+    """
+    lowest, highest = training.data.stats.train.target_ends
+    if not 0 < _WIDE_RATIO * lowest < highest:
+        return None
+    lows = np.array([[item.low] for item in training.encoding.inputs])
+
+    def design(x: Floats) -> Floats:
+        logs = np.log(np.maximum(x, lows), out=x.copy(), where=lows > 0)
+        return np.vstack([np.ones(x.shape[1]), logs])
+
+    x, y, *_ = training.rows.sample(_ROWS)
+    slopes = np.linalg.lstsq(design(x).T, np.log(y), rcond=None)[0]
+
+    def predict(x: Floats, out: Floats) -> None:
+        out[:] = np.exp(slopes @ design(x))
+
+    predict(x, predicted := np.empty(len(y)))
+    rule = noise_rule(predicted, y - predicted)
+    # Errors that large come from the noise only if neighbours do not share them.
+    is_noise = not errs_in_runs(x[0], np.log(y / predicted), 0.5)
+    return Noise(rule, predict) if rule and is_noise else None
+
+
+def errs_in_runs(x: Floats, errors: Floats, share: float) -> bool:
+    """Along one input, neighbours' errors correlate by about the most that a model could gain."""
+    errors = errors[np.argsort(x, kind="stable")]
+    return not errors[1:] @ errors[:-1] < share * (errors @ errors)
 
 
 def is_alike(rule: Weighting, other: Weighting) -> bool:
     return rule.power == other.power and 0.5 < rule.floor / other.floor < 2
 
 
-def weighted_for(training: TrainingSet, rule: Weighting, fitted: Predictor) -> TrainingSet:
+def weighted_for(training: TrainingSet, noise: Noise) -> TrainingSet:
     encoding = training.encoding
 
     def weigh(rows: Dataset) -> Dataset:
-        fitted.predict(encoding.encoder(rows.features)(slice(None)), found := np.empty(len(rows)))
-        return with_weights(rows, rule.of_predictions(found))
+        noise.predict(encoding.encoder(rows.features)(slice(None)), found := np.empty(len(rows)))
+        return with_weights(rows, noise.rule.of_predictions(found))
 
-    return training.with_inputs_kept(data=training.data.then(weigh), weighting=rule)
+    return training.with_inputs_kept(data=training.data.then(weigh), weighting=noise.rule)
 
 
 def _on(rows: Dataset, training: TrainingSet) -> TrainingSet:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 
-from fitgauge.families.curves.fitting import Folds, scan
+from fitgauge.families.curves.fitting import Folds, Trial, best_start, quick_fit
 from fitgauge.families.curves.named import NAMES, Form, named_forms
 from fitgauge.families.curves.predictor import Curve
 from fitgauge.linalg.rows import HeldRows
@@ -14,8 +15,10 @@ from fitgauge.validation.parsimony import cost, counted_parameters
 from fitgauge.validation.training import TrainingSet
 
 _SCANNED_ROWS = 1000
-# At most this many curves are validated, of those that could win with this many parameters fewer.
-_CONTENDERS, _GRACE = 3, 2
+# This many curves are validated, unless even the best costs this much more than the leader.
+_CONTENDERS, _FAR_BEHIND = 3, 0.5
+# A fit is given up once it could not win even with this many parameters fewer.
+_GRACE = 0.5
 
 
 def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | None:
@@ -47,21 +50,26 @@ def _contenders(folds: Folds, leader: Candidate | None) -> list[Form]:
     if leader and leader.validation:
         best = cost(_mse_on(rows, leader, training), counted_parameters(leader, training), training)
         most = min(most, int(leader.size)) if leader.leaves_only_noise else most
-    scanned = []
-    for form in named_forms(names, training.encoding.inputs, sample.x, sample.y):
-        if (size := len(form.formula.parameters)) > most:
-            continue
+    forms = named_forms(names, training.encoding.inputs, sample.x, sample.y)
+    started = [best_start(form, sample) for form in forms if len(form.formula.parameters) <= most]
 
-        def is_hopeless(mse: float, size: int = size, best: float = best) -> bool:
-            return cost(mse, size - _GRACE, training) > best
+    def cost_of(trial: Trial) -> float:
+        return cost(trial.mse, len(trial.form.formula.parameters), training)
 
-        form, mse = scan(form, sample, is_hopeless, must_stay_near=leader is not None)
-        if mse < math.inf:
-            scanned.append((cost(mse, size, training), mse, size, form))
-            best = min(best, scanned[-1][0])
-    scanned.sort(key=lambda entry: entry[:2])
-    close = (form for _, mse, size, form in scanned if cost(mse, size - _GRACE, training) <= best)
-    return [*close][:_CONTENDERS]
+    def is_hopeless(size: int, mse: float) -> bool:
+        return cost(mse, size - _GRACE, training) > best
+
+    # The most promising go first, and so spare the others most of their steps.
+    trials = []
+    for form, _ in sorted(started, key=cost_of):
+        give_up = partial(is_hopeless, len(form.formula.parameters))
+        if trial := quick_fit(form, sample, give_up, is_wanted=names is not NAMES):
+            trials.append(trial)
+            best = min(best, cost_of(trial))
+    trials.sort(key=cost_of)
+    if not trials or (leader and cost_of(trials[0]) > best + _FAR_BEHIND):
+        return []
+    return [trial.form for trial in trials[:_CONTENDERS]]
 
 
 def _allowed_names(training: TrainingSet) -> Collection[str]:

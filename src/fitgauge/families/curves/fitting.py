@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,29 +42,47 @@ def _unit(batch: Batch) -> float:
     return float(batch.y.max() - batch.y.min()) or 1.0
 
 
-def scan(
-    form: Form, sample: Batch, is_hopeless: Callable[[float], bool], must_stay_near: bool
-) -> tuple[Form, float]:
-    """The form with its one best start, and its MSE there: infinite unless the fit settled."""
-    unguarded, unit = replace(form, edges=()), _unit(sample) ** 2
-    losses = problem_of(unguarded, sample, _GRID_ROWS).at(form.starts).losses
-    problem, tolerance = problem_of(unguarded, sample), _ENOUGH / len(sample.y)
-    fits, settled = problem.descend(
-        form.starts[[losses.argmin()]], tolerance, _STEPS, lambda loss: is_hopeless(loss * unit)
+class Trial(NamedTuple):
+    """A form with one start, and its MSE there."""
+
+    form: Form
+    mse: float
+
+
+def best_start(form: Form, sample: Batch) -> Trial:
+    losses = problem_of(replace(form, edges=()), sample, _GRID_ROWS).at(form.starts).losses
+    return Trial(
+        replace(form, starts=form.starts[[losses.argmin()]]), losses.min() * _unit(sample) ** 2
     )
-    if not settled[0]:
-        return form, math.inf
+
+
+def quick_fit(
+    form: Form, sample: Batch, is_hopeless: Callable[[float], bool], is_wanted: bool
+) -> Trial | None:
+    """None if it does not settle or, unless the user wants this curve, is not sensible."""
+    problem, unit = problem_of(replace(form, edges=()), sample), _unit(sample) ** 2
+    fits, settled = problem.descend(
+        form.starts, _ENOUGH / len(sample.y), _STEPS, lambda loss: is_hopeless(loss * unit)
+    )
+    mse = float(fits.losses[0]) * unit
+    if not (settled[0] or (mse < math.inf and is_hopeless(mse))):
+        return None
     probes = np.zeros((len(sample.x), len(_PROBES) + 1))
     probes[0, 1:] = sample.x[0].min() + _PROBES * np.ptp(sample.x[0])
-    at_zero, *along = form.formula.evaluate(probes, problem.values(fits))[0][0]
-    # A peak can soar unseen inside a gap.
-    room = thresholds.OVERSHOOT * _unit(sample)
-    strays = max(along) > max(sample.y.max(), along[0], along[-1]) + room
-    strays |= min(along) < min(sample.y.min(), along[0], along[-1]) - room
+    heights = form.formula.evaluate(probes, problem.values(fits))[0][0]
+    if form.turns and not (is_wanted or _turns_among_rows(heights[1:], sample)):
+        return None
     # A curve of one feature keeps its value at zero, if it has one.
-    edges = ((0, 0.0),) if len(form.edges) == 1 and math.isfinite(at_zero) else form.edges
-    found = replace(form, starts=fits.nonlinear, edges=edges)
-    return found, math.inf if strays and must_stay_near else float(fits.losses[0]) * unit
+    edges = ((0, 0.0),) if len(form.edges) == 1 and math.isfinite(heights[0]) else form.edges
+    return Trial(replace(form, starts=fits.nonlinear, edges=edges), mse)
+
+
+def _turns_among_rows(heights: Floats, sample: Batch) -> bool:
+    """A peak that lies beyond the rows, or soars inside a gap, is only a guess."""
+    room, ends = thresholds.OVERSHOOT * _unit(sample), heights[[0, -1]]
+    low, high = heights.min(), heights.max()
+    turns = low < ends.min() or high > ends.max()
+    return bool(turns and sample.y.min() - room < low and high < sample.y.max() + room)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +123,9 @@ class Folds:
         scores = self.training.scores(*held_out)
         return Candidate(
             name=f"the {form.title}",
-            fit=lambda training: fit_curve(replace(form, starts=fits.nonlinear[:1]), training.rows)[0],
+            fit=lambda training: fit_curve(replace(form, starts=fits.nonlinear[:1]), training.rows)[
+                0
+            ],
             size=len(form.formula.parameters),
             train_mse=root_mean_square(predicted[0] - whole.y, self.batch.weights) ** 2,
             validation=scores if math.isfinite(scores.mse) else None,

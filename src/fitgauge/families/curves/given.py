@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations_with_replacement
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,7 @@ from fitgauge.families.curves.formula import Formula, Tree
 from fitgauge.families.curves.named import Form
 from fitgauge.families.curves.parsing import parse
 from fitgauge.families.curves.predictor import Curve
+from fitgauge.families.curves.solver import Problem
 from fitgauge.linalg.rows import Batch
 from fitgauge.validation.candidate import Candidate, Family, SearchResult, unvalidated
 from fitgauge.validation.choice import choose
@@ -107,8 +109,7 @@ def _started(formula: Formula, start: Any, sample: Batch) -> Form:
     guesses = _guesses(form, start, sample)
     for caution in _CAUTIONS:
         fits, settled = problem.descend(guesses, 1e-10, _STEPS // len(guesses), caution=caution)
-        # Among fits that are equal, as mirror images are, the plainest start wins.
-        place = int(np.argmax(fits.losses <= fits.losses.min() * (1 + 1e-6)))
+        place = int(fits.losses.argmin())
         if best is None or fits.losses[place] < best[0]:
             best = fits.losses[place], fits.nonlinear[[place]]
         if settled[place]:
@@ -118,7 +119,22 @@ def _started(formula: Formula, start: Any, sample: Batch) -> Form:
             "The formula has no value for some rows, as from log(0) or a division by zero. Change "
             f"it, leave out those rows, or give other starting values with {option('start')}."
         )
-    return replace(form, starts=best[1])
+    hints = np.array([start.get(name, 1.0) for name in formula.nonlinear])
+    return replace(form, starts=_mirrored(problem, best[1][0], hints)[None])
+
+
+def _mirrored(problem: Problem, values: Floats, hints: Floats) -> Floats:
+    """Of fits that differ only in a width's sign, or in two rates' order, the one like `hints`."""
+    allowed = problem.at(values[None]).losses[0] * (1 + 1e-6)
+    for first, second in combinations_with_replacement(range(len(values)), 2):
+        image = values.copy()
+        if first == second:
+            image[first] = math.copysign(values[first], hints[first])
+        elif (values[first] - values[second]) * (hints[first] - hints[second]) < 0:
+            image[[first, second]] = values[[second, first]]
+        if problem.at(image[None]).losses[0] <= allowed:
+            values = image
+    return values
 
 
 def _check_start(formula: Formula, start: Any) -> None:
@@ -149,7 +165,7 @@ def _guesses(form: Form, start: Mapping[str, float], sample: Batch) -> Floats:
     for place, name in enumerate(names):
         guesses[:, place] = start.get(name, guesses[:, place])
     losses = problem_of(form, sample, _GUESSED_ROWS).at(guesses).losses
-    return guesses[np.sort(np.argsort(losses)[:_GUESSES_FOLLOWED])]
+    return guesses[np.argsort(losses)[:_GUESSES_FOLLOWED]]
 
 
 def _checked(curve: Curve, has_converged: bool, entangled: Sequence[str]) -> Curve:

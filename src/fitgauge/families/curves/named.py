@@ -29,6 +29,7 @@ class Form:
     starts: Floats
     positive: Collection[str] = ()
     edges: Edges = ()
+    turns: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,17 +89,21 @@ _CURVES = (
     _Curve("exponential", "exponential", "a*exp(k*t)", _Grids.rates),
     _Curve("power", "power law", "a*x^b", _Grids.exponents),
     _Curve("logarithm", "logarithm", "a + b*log(x)", lambda _: {}),
-    _Curve("michaelis-menten", "Michaelis-Menten", "V*x/(K + x)", lambda g: {"K": g.doses}, "K"),
+    _Curve(
+        "michaelis-menten", "Michaelis-Menten curve", "V*x/(K + x)", lambda g: {"K": g.doses}, "K"
+    ),
     _Curve("plateau", "rise to a plateau", "a*(1 - exp(-k*x))", lambda g: {"k": 1 / g.doses}, "k"),
     _Curve("exponential", "exponential with offset", "a*exp(k*t) + c", _Grids.rates),
     _Curve("power", "power law with offset", "a*x^b + c", _Grids.exponents),
     _Curve("logarithm", "logarithm with offset", "a + b*log(x + c)", lambda g: {"c": g.doses}, "c"),
-    _Curve("logistic", "logistic", _LOGISTIC, _Grids.steps),
+    _Curve("logistic", "logistic curve", _LOGISTIC, _Grids.steps),
     _Curve("log-logistic", "falling log-logistic", f"a/{_RESPONSE}", _Grids.responses, "eb"),
     _Curve("log-logistic", "rising log-logistic", f"a*(1 - 1/{_RESPONSE})", _Grids.responses, "eb"),
     _Curve("peak", "peak", _PEAK, _Grids.peaks, "w"),
     _Curve("logistic", "logistic with offset", f"{_LOGISTIC} + c", _Grids.steps),
-    _Curve("log-logistic", "log-logistic with offset", f"a/{_RESPONSE} + c", _Grids.responses, "eb"),
+    _Curve(
+        "log-logistic", "log-logistic with offset", f"a/{_RESPONSE} + c", _Grids.responses, "eb"
+    ),
     _Curve("peak", "peak with offset", f"{_PEAK} + c", _Grids.peaks, "w"),
 )
 NAMES = (*dict.fromkeys(curve.name for curve in _CURVES), _POWERS)
@@ -128,7 +133,9 @@ def _single_forms(names: Collection[str], item: Input, gaps: int, grids: _Grids)
             formula, grid = _formula(curve.text, 1, gaps, origin), curve.grid(grids)
             starts = list(product(*(grid[name].tolist() for name in formula.nonlinear)))
             edges = () if is_signed else ((0, item.low),)
-            yield Form(curve.title, formula, np.array(starts), curve.positive, edges)
+            yield Form(
+                curve.title, formula, np.array(starts), curve.positive, edges, curve.name == "peak"
+            )
 
 
 def _product_of_powers(inputs: Sequence[Input], gaps: int, x: Floats, y: Floats) -> Iterator[Form]:

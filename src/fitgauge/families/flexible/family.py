@@ -19,6 +19,7 @@ from fitgauge.validation import thresholds
 from fitgauge.validation.candidate import Candidate, Family, HeldOut, SearchResult
 from fitgauge.validation.degree_curve import LOOK_AHEAD, degree_advice
 from fitgauge.validation.learning import LearningCurve, learning_curve
+from fitgauge.validation.noise import errs_in_runs
 from fitgauge.validation.training import TrainingSet
 
 # Unless the user allows more, the terms are limited by rows times terms squared, about half a
@@ -36,7 +37,7 @@ def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | 
         return None
     if leader and (leader.leaves_only_noise or rows.distinct < thresholds.FEW_ROWS):
         return None
-    if leader and leader.is_short and rows.columns == 1 and not _errs_in_runs(training, leader):
+    if leader and leader.is_short and rows.columns == 1 and not _leaves_room(training, leader):
         return None
     plan = search(rows, _scope(training))
     if plan is None:
@@ -48,15 +49,14 @@ def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | 
     return replace(result, complete=partial(_validated, plan=plan)) if training.limit else result
 
 
-def _errs_in_runs(training: TrainingSet, leader: Candidate) -> bool:
-    """Along one input, neighbours' errors correlate by about the most that any model could gain."""
+def _leaves_room(training: TrainingSet, leader: Candidate) -> bool:
+    """Whether, along the one input, a long model could gain enough on a short equation."""
     if leader.validation is None:
         return True
     dataset, (rows, predicted) = training.data.dataset, leader.held_out
     errors = (dataset.target.values[rows] - predicted) * np.sqrt(dataset.weights_of(rows))
-    errors = errors[np.argsort(training.encoding.encoder(dataset.features)(rows)[0], kind="stable")]
-    shared = errors[1:] @ errors[:-1] / (errors @ errors)
-    return not shared < thresholds.LONG_MODEL_GAIN
+    (x,) = training.encoding.encoder(dataset.features)(rows)
+    return errs_in_runs(x, errors, thresholds.LONG_MODEL_GAIN)
 
 
 def _validated(training: TrainingSet, plan: Plan) -> SearchResult:
