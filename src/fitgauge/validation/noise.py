@@ -99,15 +99,7 @@ def multiplicative_noise(training: TrainingSet) -> Noise | None:
 
     predict(x, predicted := np.empty(len(y)))
     rule = noise_rule(predicted, y - predicted)
-    # Errors that large come from the noise only if neighbours do not share them.
-    is_noise = not errs_in_runs(x[0], np.log(y / predicted), 0.5)
-    return Noise(rule, predict) if rule and is_noise else None
-
-
-def errs_in_runs(x: Floats, errors: Floats, share: float) -> bool:
-    """Along one input, neighbours' errors correlate by about the most that a model could gain."""
-    errors = errors[np.argsort(x, kind="stable")]
-    return not errors[1:] @ errors[:-1] < share * (errors @ errors)
+    return Noise(rule, predict) if rule else None
 
 
 def is_alike(rule: Weighting, other: Weighting) -> bool:

@@ -19,7 +19,6 @@ from fitgauge.validation import thresholds
 from fitgauge.validation.candidate import Candidate, Family, HeldOut, SearchResult
 from fitgauge.validation.degree_curve import LOOK_AHEAD, degree_advice
 from fitgauge.validation.learning import LearningCurve, learning_curve
-from fitgauge.validation.noise import errs_in_runs
 from fitgauge.validation.training import TrainingSet
 
 # Unless the user allows more, the terms are limited by rows times terms squared, about half a
@@ -50,13 +49,14 @@ def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | 
 
 
 def _leaves_room(training: TrainingSet, leader: Candidate) -> bool:
-    """Whether, along the one input, a long model could gain enough on a short equation."""
+    """Along one input, neighbours' errors correlate by about the most that a model could gain."""
     if leader.validation is None:
         return True
     dataset, (rows, predicted) = training.data.dataset, leader.held_out
     errors = (dataset.target.values[rows] - predicted) * np.sqrt(dataset.weights_of(rows))
     (x,) = training.encoding.encoder(dataset.features)(rows)
-    return errs_in_runs(x, errors, thresholds.LONG_MODEL_GAIN)
+    errors = errors[np.argsort(x, kind="stable")]
+    return not errors[1:] @ errors[:-1] < thresholds.LONG_MODEL_GAIN * (errors @ errors)
 
 
 def _validated(training: TrainingSet, plan: Plan) -> SearchResult:
