@@ -81,6 +81,7 @@ class Problem:
         damping, scales = np.ones((len(starts), 1)) * caution, np.zeros(starts.shape)
         is_positive = np.array([name in self.positive for name in names])
         rounding = 1e-25 * float(np.square(self.y * self.roots[0]).sum())
+        pace = math.inf
         for _ in range(steps if names else 0):
             derivatives = self.formula.evaluate(self.x, self.values(fits), names)[1]
             slopes = _stacked(derivatives, names, fits.residuals.shape, self.roots)
@@ -91,8 +92,9 @@ class Problem:
             gains = (_solve(gram, pull) * pull).sum(axis=(1, 2))
             settled = gains <= tolerance * fits.losses + rounding
             is_done = settled | ~(damping[:, 0] < 1e12) | np.isinf(fits.losses)
-            expected = fits.losses[0] - gains[0]
-            if is_done.all() or (expected > 2 * gains[0] and is_hopeless(expected)):
+            # A parameter that is running off to infinity promises gains that never come.
+            hope = min(gains[0], 4 * pace)
+            if is_done.all() or (fits.losses[0] > 3 * hope and is_hopeless(fits.losses[0] - hope)):
                 break
             # Scales that never shrink keep a parameter from running off where it has no effect.
             scales = np.fmax(scales, np.einsum("ijj->ij", gram))
@@ -100,6 +102,7 @@ class Problem:
             now = fits.nonlinear
             by_factor = now * np.exp(np.clip(step / now, -2, 2))
             trial = self.at(np.where(is_positive, by_factor, now + step))
+            pace = max(min(pace, gains[0]) / 4, fits.losses[0] - trial.losses[0])
             is_better = trial.losses < fits.losses
             damping *= np.where(is_better, 0.1, np.maximum(10, 0.1 / damping[:, 0]))[:, None]
             if not is_better.all():
