@@ -13,7 +13,7 @@ from fitgauge.arrays import Flags, Floats
 from fitgauge.families.curves.formula import guarded
 from fitgauge.families.curves.named import Form
 from fitgauge.families.curves.predictor import Curve
-from fitgauge.families.curves.solver import Problem, close_in, inverse_of
+from fitgauge.families.curves.solver import Problem, close_in, inverse_of, jacobian
 from fitgauge.linalg.rows import HELD_OUT_ROWS, Batch, HeldRows, Rows, dealt
 from fitgauge.metrics import root_mean_square
 from fitgauge.validation import thresholds
@@ -24,6 +24,8 @@ from fitgauge.validation.training import TrainingSet
 _ENOUGH = 1e-2
 _STEPS, _FOLD_STEPS = 25, 8
 _GRID_ROWS = 100
+# The equation as written errs by at most this share of the target's range.
+_ROUNDING = 5e-7
 _PROBES = np.linspace(0, 1, 50)
 # Up to this many rows are left out one at a time. More are dealt into folds.
 _ONE_AT_A_TIME = 200
@@ -143,16 +145,18 @@ def fit_curve(form: Form, rows: Rows) -> tuple[Curve, bool, list[str]]:
     tolerance = 1e-12 if len(sample.y) == len(rows) else 1e-6
     values, factor = close_in(form.formula, form.edges, rows, start, tolerance)
     spread, entangled = inverse_of(factor)
-    lengths = np.hypot.reduce(factor, axis=0) / math.sqrt(rows.total_weight)
+    slopes = np.abs(jacobian(form.formula, problem.x, values)[1]).max(axis=1)
+    is_linear = [name in form.formula.linear for name in form.formula.parameters]
     curve = Curve(
         title=form.title,
         formula=form.formula,
         values=values,
         spread=spread,
-        effects=lengths[:-1],
+        tolerances=np.fmin(_ROUNDING * _unit(sample) / slopes / len(values), np.abs(values)),
         edges=form.edges,
+        is_never_negative=form.has_positive_parts and bool((values[is_linear] >= 0).all()),
         rows=len(rows),
-        rmse=float(lengths[-1]),
+        rmse=math.hypot(*factor[:, -1]) / math.sqrt(rows.total_weight),
     )
     pull = math.hypot(*factor[:-1, -1]) / math.sqrt(rows.total_weight)
     has_converged = pull <= 1e-4 * curve.rmse + 1e-10 * float(np.abs(sample.y).max())

@@ -30,6 +30,8 @@ class Form:
     positive: Collection[str] = ()
     edges: Edges = ()
     turns: bool = False
+    # Whether it is a sum of parts that are never negative, each times a linear parameter.
+    has_positive_parts: bool = False
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,7 @@ def _single_forms(names: Collection[str], item: Input, gaps: int, grids: _Grids)
             formula, grid = _formula(curve.text, 1, gaps, origin), curve.grid(grids)
             starts = list(product(*(grid[name].tolist() for name in formula.nonlinear)))
             edges = () if is_signed else ((0, item.low),)
+            turns, is_positive = curve.name == "peak", curve.name != "logarithm"
             yield Form(
                 curve.title, formula, np.array(starts), curve.positive, edges, curve.name == "peak"
             )
@@ -145,7 +148,10 @@ def _product_of_powers(inputs: Sequence[Input], gaps: int, x: Floats, y: Floats)
         exponents = np.linalg.lstsq(logs.T, np.log(np.abs(y[y != 0])), rcond=None)[0][1:]
         text = "a" + "".join(f"*x{number}^b{number}" for number in range(1, len(x) + 1))
         edges = tuple((place, item.low) for place, item in enumerate(inputs))
-        yield Form("product of powers", _formula(text, len(x), gaps, 0), exponents[None], (), edges)
+        formula = _formula(text, len(x), gaps, 0)
+        yield Form(
+            "product of powers", formula, exponents[None], edges=edges, has_positive_parts=True
+        )
 
 
 @lru_cache(256)

@@ -19,9 +19,6 @@ from fitgauge.predictor.fields import Document, Field
 from fitgauge.predictor.interface import FileContext, Predictor
 from fitgauge.predictor.notation import Statement, indicator, symbol
 
-# The equation as written errs by at most this share of the noise.
-_ROUNDING = 1e-3
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Curve(Predictor):
@@ -33,9 +30,10 @@ class Curve(Predictor):
     values: Floats
     # Times its own transpose, the parameters' covariance over the noise's variance.
     spread: Floats
-    # For each parameter, the root mean square of the prediction's derivative.
-    effects: Floats
+    # How far each parameter may be rounded in the equation.
+    tolerances: Floats
     edges: Edges
+    is_never_negative: bool
     rows: int
     rmse: float
 
@@ -48,15 +46,16 @@ class Curve(Predictor):
         except FitgaugeError:
             formula = Formula(0.0)
         count = len(formula.parameters)
-        field["formula"].require(count, "arithmetic on inputs and parameters")
+        field["formula"].require(count and formula.inputs, "arithmetic on inputs and parameters")
         edges = (entry.entries(2) for entry in field["edges"].entries())
         return cls(
             title=field["title"].text(),
             formula=formula,
             values=field["values"].numbers(count),
             spread=field["spread"].matrix(count, count),
-            effects=field["effects"].numbers(count),
+            tolerances=field["tolerances"].numbers(count),
             edges=tuple((place.whole(0, inputs - 1), edge.number()) for place, edge in edges),
+            is_never_negative=field["never_negative"].flag(),
             rows=context.rows,
             rmse=context.rmse,
         )
@@ -68,8 +67,9 @@ class Curve(Predictor):
             "formula": as_text(self.formula.tree, places, {}),
             "values": self.values.tolist(),
             "spread": self.spread.tolist(),
-            "effects": self.effects.tolist(),
+            "tolerances": self.tolerances.tolist(),
             "edges": self.edges,
+            "never_negative": self.is_never_negative,
         }
 
     @property
@@ -88,6 +88,10 @@ class Curve(Predictor):
     def terms(self) -> int:
         return len(self.values)
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        return 0.0 if self.is_never_negative else -math.inf, math.inf
+
     def predict(self, x: Floats, out: Floats) -> None:
         out[:] = self.formula.evaluate(guarded(x, self.edges), self.coefficients(()))[0]
 
@@ -100,8 +104,8 @@ class Curve(Predictor):
         return as_text(self.formula.tree, _symbols(inputs), {})
 
     def statements(self, inputs: Sequence[Input], target: str) -> list[Statement]:
-        room = _ROUNDING * self.rmse / self.effects
-        rounded = dict(zip(self.formula.parameters, map(_rounded, self.values, room), strict=True))
+        values = map(_rounded, self.values, self.tolerances)
+        rounded = dict(zip(self.formula.parameters, values, strict=True))
         text = as_text(self.formula.tree, _symbols(inputs), rounded)
         return [Statement(symbol(target), tuple(re.split(r" (?=[-+] )", text)))]
 

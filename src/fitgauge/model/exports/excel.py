@@ -107,6 +107,8 @@ class _Excel(Writer):
         return Text(f"MEDIAN({','.join(map(self.write, (node.low, node.value, node.high)))})")
 
     def branch(self, test: str, below: str, above: str) -> str:
+        if self.model.predictor.is_least_squares:  # An equation has only a guard or two.
+            return f"IF({test},{below},{above})"
         raise FitgaugeError(
             "Boosted trees are too long for a spreadsheet formula. Export this model as python or "
             "sql, or fit one without trees: --family polynomial,flexible "
