@@ -137,7 +137,7 @@ def _single_forms(names: Collection[str], item: Input, gaps: int, grids: _Grids)
             edges = () if is_signed else ((0, item.low),)
             turns, is_positive = curve.name == "peak", curve.name != "logarithm"
             yield Form(
-                curve.title, formula, np.array(starts), curve.positive, edges, curve.name == "peak"
+                curve.title, formula, np.array(starts), curve.positive, edges, turns, is_positive
             )
 
 
