@@ -70,9 +70,9 @@ def test_published_parameters_of_puromycin(public_data):
 
 
 def test_a_zero_dose_and_a_gap_are_allowed(rng):
-    dose = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 4)
-    y = 80 / (1 + (dose / 2) ** 0.8) + rng.normal(20, 0.5, 32)
-    dose[[5, 6]] = np.nan
+    dose = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 8)
+    y = 80 / (1 + (dose / 2) ** 0.8) + rng.normal(20, 0.5, 64)
+    dose[8:14] = np.nan
     model = fg.fit({"dose": dose, "y": y}, "y").model
     assert model.predictor.name == "log-logistic with offset"
     assert model.coefficients["e"] == pytest.approx(2, rel=0.1)

@@ -95,7 +95,7 @@ def test_parameter_tests_and_lack_of_fit_match_statsmodels(decay):
         assert [*model.p_values.values()] == pytest.approx(line.pvalues.tolist(), rel=1e-6, abs=0)
         assert np.allclose([*model.confidence_intervals.values()], line.conf_int())
         assert test.degrees_of_freedom == (10, 24)
-        assert (test.f, test.p_value) == pytest.approx((expected.F, expected["Pr(>F)"]), abs=0)
+        assert (test.f, test.p_value) == pytest.approx((expected.F, expected["Pr(>F)"]), 1e-9, 0)
 
 
 def test_a_formula_is_judged(decay, rng):

@@ -38,8 +38,9 @@ def noise_rule(
     relative = sizes / scales
     means = relative.mean(axis=1)
     found = 2 * (rows * np.log(sizes.mean() / means) - np.log(scales).sum(axis=1))
-    # A floor among the rows is one more parameter, and must pay for itself.
-    best = int(np.argmax(found - 2 * SIZE_VARIANCE * np.tile(_FLOORS > 0, 2)))
+    # Plain 1/y^2 is the usual rule, and the safest for intervals. Each departure must pay.
+    departures = np.append(_FLOORS > 0, 1 + (_FLOORS > 0))
+    best = int(np.argmax(found - 3 * SIZE_VARIANCE * departures))
     dispersion = max(float(np.var(relative[best] / means[best])), SIZE_VARIANCE)
     if not found[best] / dispersion > max(evidence, thresholds.SLIGHT_GAIN * rows):
         return None

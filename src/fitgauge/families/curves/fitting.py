@@ -13,7 +13,7 @@ from fitgauge.arrays import Flags, Floats
 from fitgauge.families.curves.formula import guarded
 from fitgauge.families.curves.named import Form
 from fitgauge.families.curves.predictor import Curve
-from fitgauge.families.curves.solver import Problem, close_in, inverse_of, jacobian
+from fitgauge.families.curves.solver import Fits, Problem, close_in, inverse_of, jacobian
 from fitgauge.linalg.rows import HELD_OUT_ROWS, Batch, HeldRows, Rows, dealt
 from fitgauge.metrics import root_mean_square
 from fitgauge.validation import thresholds
@@ -74,9 +74,21 @@ def quick_fit(
     heights = form.formula.evaluate(probes, problem.values(fits))[0][0]
     if form.turns and not (is_wanted or _turns_among_rows(heights[1:], sample)):
         return None
+    if not (is_wanted or _levels_off(problem, fits)):
+        return None
     # A curve of one feature keeps its value at zero, if it has one.
     edges = ((0, 0.0),) if len(form.edges) == 1 and math.isfinite(heights[0]) else form.edges
     return Trial(replace(form, starts=fits.nonlinear, edges=edges), mse)
+
+
+def _levels_off(problem: Problem, fits: Fits) -> bool:
+    """A saturating curve whose bend could be chance is a line, with parameters near infinity."""
+    if not (problem.positive and len(problem.formula.parameters) == 2):
+        return True
+    (height, bend) = jacobian(problem.formula, problem.x, problem.parameters(fits)[0])[1]
+    height, bend = height * problem.roots[0], bend * problem.roots[0] * fits.nonlinear[0, 0]
+    own = bend - height * (height @ bend) / (height @ height)
+    return bool(own @ own * (len(own) - 2) > fits.losses[0])
 
 
 def _turns_among_rows(heights: Floats, sample: Batch) -> bool:

@@ -171,9 +171,9 @@ def _guesses(form: Form, start: Mapping[str, float], sample: Batch) -> Floats:
 def _checked(curve: Curve, has_converged: bool, entangled: Sequence[str]) -> Curve:
     if entangled:
         raise FitgaugeError(
-            f"The rows cannot separate the formula's {listed(entangled)}: other values fit just "
-            f"as well. Its parameters are {listed(curve.formula.parameters, 12)}. Replace one by a "
-            f"number, bring rows that show its effect, or try another {option('start')}."
+            f"The rows cannot separate the formula's {listed(entangled)}, so its fit did not "
+            f"converge to one answer. Of its parameters, {listed(curve.formula.parameters, 12)}, "
+            f"replace one by a number; or bring rows that show its effect, or try {option('start')}."
         )
     if not has_converged:
         raise FitgaugeError(
