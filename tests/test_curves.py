@@ -69,14 +69,13 @@ def test_published_parameters_of_puromycin(public_data):
     assert model.standard_errors == pytest.approx({"V": 6.947, "K": 0.008281}, rel=1e-3)
 
 
-def test_a_zero_dose_and_a_gap_are_allowed(rng):
-    dose = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 8)
-    y = 80 / (1 + (dose / 2) ** 0.8) + rng.normal(20, 0.5, 64)
-    dose[8:14] = np.nan
+def test_a_zero_dose_is_allowed(rng):
+    dose = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 4)
+    y = 80 / (1 + (dose / 2) ** 0.8) + rng.normal(20, 0.5, 32)
     model = fg.fit({"dose": dose, "y": y}, "y").model
     assert model.predictor.name == "log-logistic with offset"
     assert model.coefficients["e"] == pytest.approx(2, rel=0.1)
-    assert model.predict([0, np.nan, -1]) == pytest.approx([100, 93.3, 100], abs=1.5)
+    assert model.predict([0, -1]) == pytest.approx([100, 100], abs=1.5)
 
 
 def test_a_product_of_powers(rng):

@@ -54,10 +54,10 @@ def growing_noise(candidate: Candidate, training: TrainingSet) -> Noise | None:
     """
     if not (training.has_few_features and candidate.validation):
         return None
-    if candidate.mse <= 100 * training.rounding_mse:
-        return None
     numbers, predicted = candidate.held_out.take(evenly_spread(len(candidate.held_out.rows), _ROWS))
     y = training.data.dataset.target.values[numbers]
+    if np.mean((y - predicted) ** 2) <= 100 * training.rounding_mse:
+        return None
     is_refitted = candidate.is_short or candidate.linear
     rule = noise_rule(predicted, y - predicted, thresholds.GROWING_NOISE / (1 + is_refitted))
     if rule is None:

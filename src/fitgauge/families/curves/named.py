@@ -116,23 +116,20 @@ def named_forms(
     names: Collection[str], inputs: Sequence[Input], x: Floats, y: Floats
 ) -> Iterator[Form]:
     """Those of these names that suit the inputs. `x` and `y` are a sample of the rows."""
-    numbers = [place for place, item in enumerate(inputs) if item.kind == "number"]
-    # As in the other families, a gap shifts the prediction by an amount of its own.
-    gaps = len(inputs) - len(numbers)
-    if not numbers or any(item.kind != "gap" for item in inputs[len(numbers) :]):
+    if any(item.kind != "number" for item in inputs):
         return
-    if len(numbers) == 1 and np.ptp(x[0]):
-        yield from _single_forms(names, inputs[0], gaps, _Grids(x[0], y))
-    elif _POWERS in names and len(numbers) <= _MOST_POWERS:
-        yield from _product_of_powers(inputs[: len(numbers)], gaps, x[numbers], y)
+    if len(inputs) == 1 and np.ptp(x[0]):
+        yield from _single_forms(names, inputs[0], _Grids(x[0], y))
+    elif _POWERS in names and 1 < len(inputs) <= _MOST_POWERS:
+        yield from _product_of_powers(inputs, x, y)
 
 
-def _single_forms(names: Collection[str], item: Input, gaps: int, grids: _Grids) -> Iterator[Form]:
+def _single_forms(names: Collection[str], item: Input, grids: _Grids) -> Iterator[Form]:
     origin = item.low if abs(item.low) > _FAR * (item.high - item.low) else 0.0
     for curve in _CURVES:
         is_signed = curve.name in _FOR_ANY_SIGN
         if curve.name in names and (is_signed or item.low >= 0):
-            formula, grid = _formula(curve.text, 1, gaps, origin), curve.grid(grids)
+            formula, grid = _formula(curve.text, 1, origin), curve.grid(grids)
             starts = list(product(*(grid[name].tolist() for name in formula.nonlinear)))
             edges = () if is_signed else ((0, item.low),)
             turns, is_positive = curve.name == "peak", curve.name != "logarithm"
@@ -141,22 +138,21 @@ def _single_forms(names: Collection[str], item: Input, gaps: int, grids: _Grids)
             )
 
 
-def _product_of_powers(inputs: Sequence[Input], gaps: int, x: Floats, y: Floats) -> Iterator[Form]:
+def _product_of_powers(inputs: Sequence[Input], x: Floats, y: Floats) -> Iterator[Form]:
     """It starts from the straight fit of the logarithms."""
     if min(item.low for item in inputs) > 0:
         logs = np.vstack([np.ones(len(y)), np.log(x)])[:, y != 0]
         exponents = np.linalg.lstsq(logs.T, np.log(np.abs(y[y != 0])), rcond=None)[0][1:]
         text = "a" + "".join(f"*x{number}^b{number}" for number in range(1, len(x) + 1))
         edges = tuple((place, item.low) for place, item in enumerate(inputs))
-        formula = _formula(text, len(x), gaps, 0)
+        formula = _formula(text, len(x), 0)
         yield Form(
             "product of powers", formula, exponents[None], edges=edges, has_positive_parts=True
         )
 
 
 @lru_cache(256)
-def _formula(text: str, numbers: int, gaps: int, origin: float) -> Formula:
-    columns: dict[str, Tree] = {f"x{place + 1}": place for place in range(numbers + gaps)}
+def _formula(text: str, numbers: int, origin: float) -> Formula:
+    columns: dict[str, Tree] = {f"x{place + 1}": place for place in range(numbers)}
     columns |= {"x": 0, "t": Operation("-", (0, origin)) if origin else 0}
-    shifts = (f" + gap{gap}*x{numbers + gap}" for gap in range(1, gaps + 1))
-    return parse(text + "".join(shifts), columns)
+    return parse(text, columns)

@@ -17,7 +17,7 @@ from fitgauge.families.curves.writing import as_expression, as_text
 from fitgauge.predictor.expression import Branch, Node
 from fitgauge.predictor.fields import Document, Field
 from fitgauge.predictor.interface import FileContext, Predictor
-from fitgauge.predictor.notation import Statement, indicator, symbol
+from fitgauge.predictor.notation import Statement, symbol
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -126,7 +126,7 @@ class Curve(Predictor):
 
 
 def _symbols(inputs: Sequence[Input]) -> list[str]:
-    return [indicator(item) if item.is_indicator else symbol(item.column) for item in inputs]
+    return [symbol(item.column) for item in inputs]
 
 
 def _rounded(value: float, room: float) -> float:
