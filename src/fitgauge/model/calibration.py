@@ -66,7 +66,8 @@ def calibrate(
         errors *= np.sqrt(growth.of_predictions(held_out))
     else:
         growth = None
-    count = _erring_levels(levels, errors) or len(y) * bool(growth and len(y) < _FEWEST_ERRORS)
+    # Where the noise grows, only the larger half of a few rows tells how far.
+    count = _erring_levels(levels, errors) or len(y) // 2 * bool(growth and len(y) < _FEWEST_ERRORS)
     freedom = max(count - predictor.parameters, 2) if count else 0
     if is_plain and len(y) < _FEWEST_ERRORS and not freedom:
         return None
@@ -77,7 +78,9 @@ def calibrate(
     inputs = np.vstack([x, held_out])
     basis = _size_basis(inputs, np.append(indicators, False), np.abs(errors))
     design, sizes = basis.design(inputs), np.abs(errors)
-    penalties = np.append(0, np.full(len(design) - 1, max(3, len(design) / 2)))
+    # A few rows that have shown the noise's growth have nothing more to tell of its shape.
+    penalty = 1e6 if growth and len(y) < _FEWEST_ERRORS else max(3, len(design) / 2)
+    penalties = np.append(0, np.full(len(design) - 1, penalty))
     projection = np.linalg.solve(design @ design.T + np.diag(penalties), design)
     leverages = np.einsum("ij,ij->j", design, projection)
 

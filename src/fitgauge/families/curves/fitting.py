@@ -82,13 +82,13 @@ def quick_fit(
 
 
 def _levels_off(problem: Problem, fits: Fits) -> bool:
-    """A saturating curve whose bend could be chance is a line, with parameters near infinity."""
+    """A saturating curve whose bend is within two standard errors of none is a line."""
     if not (problem.positive and len(problem.formula.parameters) == 2):
         return True
     (height, bend) = jacobian(problem.formula, problem.x, problem.parameters(fits)[0])[1]
     height, bend = height * problem.roots[0], bend * problem.roots[0] * fits.nonlinear[0, 0]
     own = bend - height * (height @ bend) / (height @ height)
-    return bool(own @ own * (len(own) - 2) > fits.losses[0])
+    return bool(own @ own * (len(own) - 2) > 4 * fits.losses[0])
 
 
 def _turns_among_rows(heights: Floats, sample: Batch) -> bool:
