@@ -7,10 +7,8 @@ from fitgauge.errors import option
 from fitgauge.families.registry import choose_model
 from fitgauge.notes import Note
 from fitgauge.validation.candidate import Candidate, SearchResult
-from fitgauge.validation.noise import growing_noise, is_alike, multiplicative_noise, weighted_for
+from fitgauge.validation.noise import growing_noise, multiplicative_noise, weighted_for
 from fitgauge.validation.training import TrainingSet
-
-_MOST_CHOICES = 2
 
 
 def choose_for_noise(training: TrainingSet) -> SearchResult:
@@ -25,12 +23,9 @@ def choose_for_noise(training: TrainingSet) -> SearchResult:
         search = choose_model(training, watches_noise=True)
         if (noise := search.noise) is None:
             return search
-    for _ in range(_MOST_CHOICES):
-        search, rule = choose_model(weighted_for(training, noise)), noise.rule
-        if (noise := growing_noise(search.own, training)) is None:
-            return choose_model(training)  # What seemed to be noise was a model's wrong shape.
-        if is_alike(noise.rule, rule):
-            break
+    search = choose_model(weighted_for(training, noise))
+    if (noise := growing_noise(search.own, training)) is None:
+        return choose_model(training)  # What seemed to be noise was a model's wrong shape.
     return _scored_unweighted(search, noise.rule, training)
 
 

@@ -74,7 +74,7 @@ def growing_noise(candidate: Candidate, training: TrainingSet) -> Noise | None:
         last, rule = rule, noise_rule(predicted, (y - predicted) / np.sqrt(slack))
         if rule is None:
             return None
-        if is_alike(rule, last):
+        if rule.power == last.power and 0.5 < rule.floor / last.floor < 2:
             break
     return Noise(rule, fitted.predict)
 
@@ -101,10 +101,6 @@ def multiplicative_noise(training: TrainingSet) -> Noise | None:
     predict(x, predicted := np.empty(len(y)))
     rule = noise_rule(predicted, y - predicted)
     return Noise(rule, predict) if rule else None
-
-
-def is_alike(rule: Weighting, other: Weighting) -> bool:
-    return rule.power == other.power and 0.5 < rule.floor / other.floor < 2
 
 
 def weighted_for(training: TrainingSet, noise: Noise) -> TrainingSet:
