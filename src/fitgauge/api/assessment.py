@@ -9,6 +9,7 @@ import numpy as np
 
 from fitgauge.api.cautions import find_warnings
 from fitgauge.api.contrasts import contrasts
+from fitgauge.api.equations import with_equation_details
 from fitgauge.api.outliers import Fitted, WildRows
 from fitgauge.api.repeats import settled
 from fitgauge.api.testing import is_nested, nested_test
@@ -94,6 +95,9 @@ class Assessment:
         )
         predict = test.predictions if test and nested else predictor_of(self.tested)
         report = replace(report, test=test.scores if test else None)
+        if self.refit:
+            fitted_to = self.wild.final_data or training.data
+            report = with_equation_details(report, search, training, fitted_to)
         errors = partial(self._unseen_errors, None if nested or self.separate else test)
         return self.wild.reported(
             report, Fitted(predict, errors, partial(self._cost_of_slips, model))

@@ -1,6 +1,6 @@
 """`fit`: a table in, the right model and a verdict out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.weights import WeightSource
 from fitgauge.errors import FitgaugeError
-from fitgauge.families.registry import family_names, other_families
+from fitgauge.families.registry import family_names, formula_columns, other_families
 from fitgauge.model.building import train, train_scores, weigher
 from fitgauge.model.model import Model
 from fitgauge.report.command import reproduction
@@ -42,6 +42,8 @@ def fit(
     categorical: str | Iterable[str] | None = None,
     weights: Any = None,
     family: str | Iterable[str] | None = None,
+    formula: str | None = None,
+    start: Mapping[str, float] | None = None,
     degree: int | None = None,
     max_degree: int | None = None,
     max_terms: int | None = None,
@@ -69,8 +71,8 @@ def fit(
     """Split the rows, choose a model on the training rows, test it, and refit it to every row.
 
     `data` is a path, a data frame or an array, and `target` a column's name or one number per
-    row. With `degree`, that degree is judged instead, and `report.remedy` holds a better one if
-    there is any. `test` is a separate table, or `(X_test, y_test)`, to use as the test rows.
+    row. With `degree` or `formula`, that model is judged instead, and `report.remedy` holds a
+    better one if there is any. `test` is a separate table, or `(X_test, y_test)`, to test on.
     docs/python.md describes every option.
     """
     command = reproduction(fit, locals())
@@ -91,6 +93,8 @@ def fit(
         max_terms=max_terms,
         plain=plain,
         families=family_names(family),
+        formula=formula,
+        start=start,
         intercept=intercept,
         outliers=outliers,
         test_size=test_size if test is None else 0,
@@ -118,6 +122,9 @@ def fit(
         workers = _workers(client, cleanup)
         opener = partial(open_source, cleanup=cleanup, in_pieces=client is not None)
         source = opener(data, reading, wanted)
+        if formula is not None:
+            used = formula_columns(formula, source.head.names, roles.target)
+            roles = replace(roles, features=used, drop=())
         rows, weighting = load_training(source, roles, weights, settings, workers)
         wild = WildRows.of_fit(rows, settings, locate=_locator(source, rows))
         tame = TrainingSet(wild.training_data(settings), settings, weighting)
@@ -134,7 +141,7 @@ def fit(
             separate=separate,
             wild=wild,
             references=references,
-            chosen=degree is None,
+            chosen=not settings.is_given,
             refit=True,
         )
         return replace(assessment.report(), command=command, sources=settings.sources)
@@ -173,7 +180,7 @@ def _test_data(
     if not (is_pair or named):
         raise FitgaugeError("The target was given as values, so pass test=(X_test, y_test).")
     data, target = test if is_pair else (test, model.target)
-    trained, weighting = training.data.dataset, model.weighting
+    trained, weighting = training.data.dataset, training.weighting
 
     def build(table: Table, target: Any) -> Dataset:
         has_group = trained.group and table.matching(trained.group.name)

@@ -2,22 +2,25 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fitgauge.arrays import Flags, Floats
 from fitgauge.errors import FitgaugeError, counted, listed, option
 from fitgauge.model.calibration import reach
+from fitgauge.model.inversion import Inverse
 from fitgauge.model.model import Model, load
 from fitgauge.notes import Note
 from fitgauge.runtime.outputs import replacing
 from fitgauge.runtime.progress import Progress
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
+from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.reader import read_columns
 from fitgauge.tables.table import Table
 from fitgauge.tables.writers import TableWriter, writer_for
@@ -26,7 +29,12 @@ _CAUTIONS = {
     "outside_range": "Outside the training range of {}",
     "filled_gaps": "Predicted with a gap in {} filled in",
     "incomplete_rows": "Not predicted, since a textbook fit fills no gap in {}",
+    "no_value": "Not predicted, since the formula has no value at such {}",
+    "not_reached": "Left empty, since the curve never reaches that {}",
+    "reached_twice": "Left empty, since the curve reaches that {} more than once",
 }
+_Pieces: TypeAlias = Iterator[tuple[Table, list[Column]]]
+_Job: TypeAlias = Callable[[Table, list[Column], "_Cautions"], "Predictions"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,17 +58,18 @@ def predict(
     data: Any,
     *,
     interval: float | None = None,
+    invert: bool = False,
     **reading: Any,
 ) -> Predictions:
     """Predictions with their `outside_range` flags and, at the level `interval`, their bounds.
 
     `model` is a `Model` or a model file's path. `data` and `reading` are as for `Model.predict`.
+    With `invert`, the data holds the target, and the prediction is of the model's one feature.
     """
     model = model if isinstance(model, Model) else load(model)
-    first, *rest = (
-        _predict(model, table, columns, interval)[0].to_dict()
-        for table, columns in model.read(data, **reading)
-    )
+    job = _job(model, interval, invert)
+    pieces = _read(model, data, model.read_options(**reading), invert)
+    first, *rest = (job(*piece, _Cautions()).to_dict() for piece in pieces)
     return Predictions(
         **{k: np.concatenate([v, *(more[k] for more in rest)]) for k, v in first.items()}
     )
@@ -73,6 +82,7 @@ def predict_file(
     output: Any,
     *,
     interval: float | None = None,
+    invert: bool = False,
     prefix: str = "",
     **reading: Any,
 ) -> list[Note]:
@@ -84,40 +94,71 @@ def predict_file(
         raise FitgaugeError("The data must be a file. For a table in memory, use fitgauge.predict.")
     inputs = [model, getattr(data, "name", data) if hasattr(data, "read") else data]
     model = model if isinstance(model, Model) else load(model)
-    if interval is not None:
-        reach(model.predictor, model.calibration, interval)  # Fails before anything is written.
+    job = _job(model, interval, invert)
     options = replace(model.read_options(**reading), verbatim=True)
     is_open = hasattr(output, "write")
     writer = writer_for("" if is_open else str(output))
     with nullcontext(output) if is_open else replacing(output, inputs) as stream:
-        pieces = read_columns(data, options, model.features, model.columns_from)
+        pieces = _read(model, data, options, invert)
         with closing(writer(stream)) as opened:
-            return _copy(model, pieces, opened, interval, prefix)
+            return _copy(job, pieces, opened, prefix)
+
+
+def _read(model: Model, data: Any, options: ReadOptions, invert: bool) -> _Pieces:
+    def target_from(table: Table) -> list[Column]:
+        is_alone = table.positional and len(table.names) == 1
+        return [table.column(table.names[0] if is_alone else table.find(model.target), "number")]
+
+    if invert:
+        return read_columns(data, options, [model.target], target_from)
+    return read_columns(data, options, model.features, model.columns_from)
+
+
+def _job(model: Model, interval: float | None, invert: bool) -> _Job:
+    """A bad level fails here, before anything is written."""
+    if invert:
+        return partial(_invert, model, model.inverse(0.95 if interval is None else interval))
+    if interval is not None:
+        reach(model.predictor, model.calibration, interval)
+    return partial(_predict, model, interval)
 
 
 def _predict(
-    model: Model, table: Table, columns: list[Column], interval: float | None
-) -> tuple[Predictions, list[str]]:
-    """Also gives the columns that are to blame for the flags."""
+    model: Model, interval: float | None, table: Table, columns: list[Column], cautions: "_Cautions"
+) -> Predictions:
     beyond = model.encoding.outside_range(columns, slice(None), categories=True)
     flags = np.logical_or.reduce([np.zeros(len(columns[0].values), dtype=bool), *beyond.values()])
     if interval is None:
-        return Predictions(prediction=model.predict_rows(columns), outside_range=flags), [*beyond]
-    middle, lower, upper = model.interval_rows(columns, interval, model.weights_from(table))
-    return Predictions(prediction=middle, outside_range=flags, lower=lower, upper=upper), [*beyond]
+        found = Predictions(prediction=model.predict_rows(columns), outside_range=flags)
+    else:
+        middle, lower, upper = model.interval_rows(columns, interval, model.weights_from(table))
+        found = Predictions(prediction=middle, outside_range=flags, lower=lower, upper=upper)
+    gaps = {column.name: np.isnan(column.values) for column in columns}
+    with_gaps = [name for name, own in gaps.items() if own.any()]
+    incomplete, unpredicted = np.logical_or.reduce([*gaps.values()]), np.isnan(found.prediction)
+    cautions.add("outside_range", flags, [*beyond])
+    cautions.add("filled_gaps", incomplete & ~unpredicted, with_gaps)
+    cautions.add("incomplete_rows", incomplete & unpredicted, with_gaps)
+    cautions.add("no_value", unpredicted & ~incomplete, model.features)
+    return found
 
 
-def _copy(
-    model: Model,
-    pieces: Iterator[tuple[Table, list[Column]]],
-    writer: TableWriter,
-    interval: float | None,
-    prefix: str,
-) -> list[Note]:
+def _invert(
+    model: Model, inverse: Inverse, table: Table, columns: list[Column], cautions: "_Cautions"
+) -> Predictions:
+    y = columns[0].values
+    x, lower, upper, outside_range, ambiguous = inverse(y)
+    cautions.add("outside_range", outside_range, model.features)
+    cautions.add("not_reached", np.isnan(x) & ~ambiguous & ~np.isnan(y), [model.target])
+    cautions.add("reached_twice", ambiguous, [model.target])
+    return Predictions(prediction=x, outside_range=outside_range, lower=lower, upper=upper)
+
+
+def _copy(job: _Job, pieces: _Pieces, writer: TableWriter, prefix: str) -> list[Note]:
     cautions = _Cautions()
     with Progress("Predicting", None, "rows") as progress:
         for table, columns in pieces:
-            found, beyond = _predict(model, table, columns, interval)
+            found = job(table, columns, cautions)
             added = {prefix + name: values for name, values in found.to_dict().items()}
             if clashes := [own for name in added for own in table.matching(name)]:
                 raise FitgaugeError(
@@ -125,7 +166,7 @@ def _copy(
                     f"new columns other names with {option('prefix', f'new_{prefix}')}."
                 )
             writer.write(table, added)
-            cautions.add(table, columns, found, beyond)
+            cautions.count(table)
             progress.advance(len(table))
     return cautions.notes()
 
@@ -139,21 +180,13 @@ class _Cautions:
         self._counts: Counter[str] = Counter()
         self._blamed: dict[str, dict[str, None]] = {code: {} for code in _CAUTIONS}
 
-    def add(
-        self, table: Table, columns: list[Column], found: Predictions, beyond: list[str]
-    ) -> None:
+    def count(self, table: Table) -> None:
         self._rows += len(table)
         self._of_tables |= dict.fromkeys(table.notes)
-        gaps = {column.name: np.isnan(column.values) for column in columns}
-        with_gaps = [name for name, flags in gaps.items() if flags.any()]
-        incomplete, unpredicted = np.logical_or.reduce([*gaps.values()]), np.isnan(found.prediction)
-        for code, rows, names in [
-            ("outside_range", found.outside_range, beyond),
-            ("filled_gaps", incomplete & ~unpredicted, with_gaps),
-            ("incomplete_rows", incomplete & unpredicted, with_gaps),
-        ]:
-            self._counts[code] += int(rows.sum())
-            self._blamed[code] |= dict.fromkeys(names)
+
+    def add(self, code: str, rows: Flags, names: Sequence[str]) -> None:
+        self._counts[code] += int(rows.sum())
+        self._blamed[code] |= dict.fromkeys(names)
 
     def notes(self) -> list[Note]:
         notes = [*self._of_tables]

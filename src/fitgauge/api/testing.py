@@ -7,8 +7,8 @@ import numpy as np
 from fitgauge.api.outliers import without_slips
 from fitgauge.data.split_data import for_training
 from fitgauge.data.splits.splitter import OUTER_FOLDS, split_table
-from fitgauge.families.registry import choose_model
 from fitgauge.metrics import Scores
+from fitgauge.model.automatic_weights import choose_for_noise
 from fitgauge.model.building import fit_model, predictor_of
 from fitgauge.tables.column import Column
 from fitgauge.validation.candidate import Candidate
@@ -42,7 +42,7 @@ def nested_test(
             else:
                 settings = replace(training.settings, test_size=0, judged=False)
                 inner = TrainingSet(split_table(rows, settings), settings, training.weighting)
-                model = fit_model(choose_model(inner).own, inner)
+                model = fit_model(choose_for_noise(inner).own, inner)
             predicted[held] = predictor_of(model)(dataset.take(held))
         except ValueError:  # The rows that are left cannot support such a model.
             return None

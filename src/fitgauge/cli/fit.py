@@ -30,7 +30,13 @@ def fit(
     weights: flags.Weights = None,
     family: Annotated[
         list[str] | None,
-        flag(MODEL, "A,B", "Choose only among these: polynomial, flexible, trees."),
+        flag(MODEL, "A,B", "Only these: polynomial, curves, flexible, trees, or a curve's name."),
+    ] = None,
+    formula: Annotated[
+        str | None, flag(MODEL, "TEXT", "Fit and judge this equation, as in a*exp(-b*time).")
+    ] = None,
+    start: Annotated[
+        list[str] | None, flag(MODEL, "A=1,B=2", "Starting values for the formula.")
     ] = None,
     degree: Annotated[
         int | None, flag(MODEL, "N", "Judge this degree instead of choosing one.")
@@ -97,6 +103,8 @@ def fit(
             categorical=categorical,
             weights=weights,
             family=family or None,
+            formula=formula,
+            start=_start(start) if start else None,
             degree=degree,
             max_degree=max_degree,
             max_terms=max_terms,
@@ -135,11 +143,20 @@ def _saved(report: "fitgauge.Report", path: str) -> Note:
     if not report.remedy:
         return Note("saved", f"{message} No better model was found.")
     better = report.remedy.model
-    way = f"--degree {better.degree}" if better.plain else "no --degree, --plain or other limit"
+    way = f"--degree {better.degree}" if better.plain else "no --degree, --formula or limit"
     return Note(
         "saved",
         f"{message} A better one was found, the {better.description}. For that, fit with {way}.",
     )
+
+
+def _start(entries: list[str]) -> dict[str, float]:
+    pairs = [pair.partition("=") for entry in entries for pair in entry.split(",")]
+    try:
+        return {name.strip(): float(value) for name, _, value in pairs}
+    except ValueError:
+        given = quoted(",".join(entries))
+        raise FitgaugeError(f"--start must be like a=1,b=0.5, not {given}.") from None
 
 
 def _size(text: str) -> float:

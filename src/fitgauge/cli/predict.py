@@ -22,6 +22,9 @@ def predict(
     interval: Annotated[
         float | None, flag(OUTPUT, "LEVEL", "Add lower and upper bounds, as in 0.95.")
     ] = None,
+    invert: Annotated[
+        bool, flag(OUTPUT, "", "Read the one feature back from the measured target.", "--invert")
+    ] = False,
     prefix: Annotated[str, flag(OUTPUT, "TEXT", "Start the added columns' names with this.")] = "",
     missing: flags.Missing = None,
     decimal: flags.Decimal = None,
@@ -42,6 +45,7 @@ def predict(
             data,
             sys.stdout.buffer if output == "-" else output,
             interval=interval,
+            invert=invert,
             prefix=prefix,
             missing=missing,
             decimal=decimal,

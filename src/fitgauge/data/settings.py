@@ -1,5 +1,6 @@
 """How a model is to be fitted and tested, checked before any row is read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +19,9 @@ class Settings:
     plain: bool = False
     # The names of the families to choose from, or None for all.
     families: tuple[str, ...] | None = None
+    # The user's own equation, and starting values by its parameters' names.
+    formula: str | None = None
+    start: Mapping[str, float] | None = None
     intercept: bool = True
     # "keep" takes every value at its word: no gap codes are read, and no wild rows left out.
     outliers: str = "auto"
@@ -48,6 +52,14 @@ class Settings:
             )
         if not (isinstance(self.outliers, str) and self.outliers in ("auto", "keep")):
             raise FitgaugeError(f"outliers must be 'auto' or 'keep', not {quoted(self.outliers)}.")
+        is_limited = self.plain or self.families or self.limits_terms or not self.intercept
+        if self.formula is not None and (is_limited or self.degree is not None):
+            raise FitgaugeError(
+                "A formula is fitted as it is written. Leave out degree, plain, family, intercept "
+                "and any limit on the degree or terms, or else the formula."
+            )
+        if self.formula is None and self.start is not None:
+            raise FitgaugeError("start is for a formula's parameters. Named curves need none.")
         if self.max_terms is not None:
             whole_number(self.max_terms, "max_terms", 2)
         if self.folds is not None:
@@ -58,13 +70,18 @@ class Settings:
     @property
     def textbook(self) -> bool:
         """Whether incomplete rows are left out instead of filled."""
-        return self.plain or self.degree is not None or self.families == ("polynomial",)
+        return self.plain or self.is_given or self.families == ("polynomial",)
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user named the one model to judge."""
+        return self.degree is not None or self.formula is not None
 
     @property
     def limits_terms(self) -> bool:
         return self.max_degree is not None or self.max_terms is not None
 
     def without_limits(self) -> "Settings":
-        return replace(
-            self, degree=None, max_degree=None, max_terms=None, plain=False, families=None
-        )
+        limits = ("degree", "max_degree", "max_terms", "families", "formula", "start")
+        unset: dict[str, Any] = dict.fromkeys(limits)
+        return replace(self, plain=False, **unset)

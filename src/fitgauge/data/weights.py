@@ -91,9 +91,10 @@ def with_weights(chunk: Dataset, weights: Floats) -> Dataset:
 
 def weight_column(weights: Any, table: Table) -> str | None:
     """The column that `weights` names. A column that is called 1/x goes before the rule."""
-    if not isinstance(weights, str) or (_RULE.fullmatch(weights) and not table.matching(weights)):
+    if not isinstance(weights, str):
         return None
-    return table.find(weights)
+    is_rule = weights == "1" or _RULE.fullmatch(weights)
+    return None if is_rule and not table.matching(weights) else table.find(weights)
 
 
 def weight_source(weights: Any, head: Dataset) -> WeightSource | None:
@@ -102,6 +103,8 @@ def weight_source(weights: Any, head: Dataset) -> WeightSource | None:
         return None
     if head.weights:
         return WeightSource(Weighting(column=head.weights.name, power=1))
+    if isinstance(weights, str | int | float) and weights in (1, "1"):
+        return WeightSource(Weighting())
     if isinstance(weights, str):
         return WeightSource(_rule(weights, head))
     try:

@@ -15,6 +15,7 @@ from fitgauge.data.weights import with_weights
 from fitgauge.families.registry import choose_model
 from fitgauge.linalg.rows import HELD_OUT_ROWS, Batch
 from fitgauge.metrics import Scores, root_mean_square
+from fitgauge.model.automatic_weights import choose_for_noise
 from fitgauge.model.bounds import Bounds, as_held
 from fitgauge.model.calibration import calibrate
 from fitgauge.model.model import Model
@@ -27,25 +28,30 @@ from fitgauge.validation.training import TrainingSet
 Fitted = TypeVar("Fitted")
 # Weights that follow the fitted values are found by fitting again until those stop moving.
 _MOST_REWEIGHTINGS, _SETTLED = 60, 1e-11
+# Weights that fitgauge chose are rough anyway. They start from the targets themselves.
+_OWN_REWEIGHTINGS = 2
 
 
 def train(training: TrainingSet) -> tuple[TrainingSet, SearchResult, Model]:
     """Choose and fit. Weights that follow the predictions start from an unweighted choice."""
     if training.weighting and training.weighting.follows_predictions:
         training = weighted_by(fit_model(choose_model(training).own, training), training)
-    search = choose_model(training)
+    search = choose_for_noise(training)
     search = replace(search, own=as_held(search.own, Bounds.of(training), training))
     return training, search, calibrated(fit_model(search.own, training), search.own, training)
 
 
 def fit_model(candidate: Candidate, training: TrainingSet) -> Any:
     """A `Model` without calibrated intervals, or someone else's estimator as it is."""
+    if rule := candidate.weighting:
+        data = training.data.then(lambda d: with_weights(d, rule.of_predictions(d.target.values)))
+        training = training.with_inputs_kept(data=data, weighting=rule)
     model = _fit_once(candidate, training)
     if not (training.weighting and training.weighting.follows_predictions):
         return model
     features, before = training.data.dataset.features, math.inf
     predicted = model.predict_rows(features)
-    for _ in range(_MOST_REWEIGHTINGS):
+    for _ in range(_OWN_REWEIGHTINGS if rule else _MOST_REWEIGHTINGS):
         model, last = _fit_once(candidate, weighted_by(model, training)), predicted
         change = root_mean_square((predicted := model.predict_rows(features)) - last)
         if not _SETTLED * root_mean_square(predicted) < change < before:
@@ -56,7 +62,7 @@ def fit_model(candidate: Candidate, training: TrainingSet) -> Any:
 
 def weighted_by(model: Model, training: TrainingSet) -> TrainingSet:
     """With the weights that follow the model's predictions, if that is the rule."""
-    if not (model.weighting and model.weighting.follows_predictions):
+    if not (training.weighting and training.weighting.follows_predictions):
         return training
     return training.with_inputs_kept(data=training.data.then(weigher(model)))
 
@@ -96,6 +102,9 @@ def calibrated(model: Fitted, candidate: Candidate, training: TrainingSet) -> Fi
     rows, weights = held_out.rows[kept], None
     if dataset.weights and model.weighting:
         weights = dataset.weights.values[rows] / model.weighting.mean
+    elif model.weighting and model.weighting.follows_predictions:
+        weights = model.weighting.of_predictions(model.predict_rows(dataset.features, rows))
+        weights /= model.weighting.mean
     x, y = model.encoding.encoder(dataset.features)(rows), dataset.target.values[rows]
     batch, indicators = Batch(x, y, weights, 0, (0, len(y))), model.encoding.indicators
     levels = training.data.split.units_of(rows) if training.data.split.levels else None
@@ -123,7 +132,9 @@ def predictor_of(model: Any) -> Callable[[Dataset], Floats]:
 
 
 def train_scores(model: Model, training: TrainingSet) -> Scores:
-    """The fit's own error serves, unless a floor or a ceiling changes its predictions."""
+    """The fit's own error serves, unless it has weights of fitgauge's, or a bound changes it."""
+    if model.weighting and not training.weighting:
+        return training_scores(predictor_of(model), training.data)
     target = training.data.stats.train.target
     if model.binding != Bounds():
         x = training.rows.sample().x

@@ -108,7 +108,7 @@ def calibrate(
     if freedom:
         from scipy.special import stdtrit
 
-        # A few levels or rows seldom show their tails, and a new level errs by an amount of its own.
+        # A few levels or rows seldom show their tails, and a new level has an error of its own.
         seen = np.abs(_SCORES) <= 3
         quantiles = stdtrit(freedom, _SHARES[seen]) * root_mean_square(
             errors * np.exp(-unseen_logs)

@@ -101,6 +101,7 @@ def _write_calibration(calibration: Calibration) -> Document:
         **write_sum(calibration.basis, calibration.weights.tolist()),
         "normal_scores": calibration.scores.tolist(),
         "quantiles": calibration.quantiles.tolist(),
+        "growth": calibration.growth and asdict(calibration.growth),
     }
 
 
@@ -110,4 +111,6 @@ def _read_calibration(field: Field, encoding: Encoding) -> Calibration:
     rising = len(scores) and scores[0] < 0 < scores[-1] and (np.diff(scores) > 0).all()
     field["normal_scores"].require(rising, "rising, from below 0 to above it")
     weights = field["weights"].numbers(len(basis.powers))
-    return Calibration(basis, weights, scores, field["quantiles"].numbers(len(scores)))
+    growth = _read_weighting(field["growth"]) if field.value.get("growth") is not None else None
+    field.require(growth is None or growth.follows_predictions, "grown by a rule in y, or none")
+    return Calibration(basis, weights, scores, field["quantiles"].numbers(len(scores)), growth)

@@ -11,16 +11,18 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers, check_weights
 from fitgauge.data.gap_codes import blanked, spellings
-from fitgauge.errors import FitgaugeError, counted, listed, printable, quoted
+from fitgauge.errors import FitgaugeError, counted, listed, option, printable, quoted
 from fitgauge.model.calibration import reach
 from fitgauge.model.file import read_file, write_file
+from fitgauge.model.inference import confidence_intervals, p_values
+from fitgauge.model.inversion import Inverse
 from fitgauge.model.state import ModelState
 from fitgauge.predictor.notation import Statement
 from fitgauge.runtime.threads import Result, map_in_order, numerics
 from fitgauge.tables.column import Column
 from fitgauge.tables.frames import plain_numbers
 from fitgauge.tables.options import ReadOptions, as_names
-from fitgauge.tables.reader import read_columns
+from fitgauge.tables.reader import read_column, read_columns
 from fitgauge.tables.style import Style
 from fitgauge.tables.table import Table
 
@@ -62,6 +64,27 @@ class Model(ModelState):
         """NaN for a redundant or shrunk term, and for all if there are no more rows than terms."""
         return self.predictor.standard_errors(self.encoding.inputs)
 
+    @property
+    def formula(self) -> str | None:
+        """A curve's equation with its parameters' names, as `formula=` takes it."""
+        return self.predictor.form(self.encoding.inputs)
+
+    @cached_property
+    @numerics
+    def confidence_intervals(self) -> dict[str, tuple[float, float]]:
+        """Each coefficient's, at 95%."""
+        return confidence_intervals(self.coefficients, self.standard_errors, self._freedom)
+
+    @cached_property
+    @numerics
+    def p_values(self) -> dict[str, float]:
+        """Of the t test that each coefficient is zero."""
+        return p_values(self.coefficients, self.standard_errors, self._freedom)
+
+    @property
+    def _freedom(self) -> float:
+        return self.predictor.rows - self.predictor.parameters
+
     @numerics
     def predict(self, data: Any, **reading: Any) -> Floats:
         """One prediction per row of a path, a data frame, a mapping of columns or an array.
@@ -85,6 +108,30 @@ class Model(ModelState):
         ]
         _, lower, upper = np.hstack(pieces)
         return lower, upper
+
+    @numerics
+    def invert(self, y: Any, level: float = 0.95) -> tuple[Floats, Floats, Floats]:
+        """`(x, lower, upper)` for each measured y, from a model of one numeric feature.
+
+        All three are NaN for a y that the curve never reaches, or reaches more than once.
+        """
+        values = read_column([y] if np.isscalar(y) else y, self.reading).values
+        return self.inverse(level)(values)[:3]
+
+    def inverse(self, level: float) -> Inverse:
+        if [*self.encoding.kinds.values()] != ["number"]:
+            raise FitgaugeError(
+                "Only a model of one numeric feature can be inverted, and this one uses "
+                f"{listed(self.features)}. Fit again with {option('features')}."
+            )
+        reach(self.predictor, self.calibration, level)
+        item = self.encoding.inputs[0]
+        return Inverse(
+            predict=lambda x: self.predict_rows([Column(item.column, "number", x)]),
+            bands=lambda x: self.interval_rows([Column(item.column, "number", x)], level),
+            low=item.low,
+            high=item.high,
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `fitgauge.load`. A failed write changes nothing."""
@@ -225,9 +272,13 @@ class Model(ModelState):
             "target",
             "features",
             "equation",
+            "formula",
             "coefficients",
+            "standard_errors",
+            "confidence_intervals",
+            "p_values",
         )
-        return {name: getattr(self, name) for name in (*names, "standard_errors")}
+        return {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:
         if len(self.statements) == 1 and self.coefficients:

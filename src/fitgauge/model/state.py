@@ -37,8 +37,9 @@ class ModelState:
 
     @property
     def plain(self) -> bool:
-        """Whether this is the textbook least-squares fit to the rows as they are."""
-        return self.predictor.is_least_squares and not self.encoding.altered
+        """Whether this is the textbook least-squares polynomial for the rows as they are."""
+        is_polynomial = self.predictor.is_least_squares and self.degree is not None
+        return is_polynomial and not self.encoding.altered
 
     @cached_property
     def binding(self) -> Bounds:

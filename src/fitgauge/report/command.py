@@ -67,6 +67,8 @@ def _is_same(value: Any, default: Any) -> bool:
 
 
 def _is_literal(value: Any) -> bool:
+    if isinstance(value, dict):
+        return _is_literal([*value, *value.values()])
     items = value if isinstance(value, list | tuple) and len(value) < 1000 else [value]
     return all(item is None or isinstance(item, str | int | float) for item in items)
 
@@ -75,6 +77,8 @@ def _words(name: str, value: Any) -> list[str]:
     if name == "data":
         return [f"./{value}" if value.startswith("-") and value != "-" else value]
     flag = _FLAGS.get(name, name).replace("_", "-")
+    if isinstance(value, dict):
+        value = [f"{key}={number}" for key, number in value.items()]
     if isinstance(value, bool):
         return [f"--{flag}" if value else f"--no-{flag}"]
     return [word for item in as_names(value) for word in (f"--{flag}", item)]

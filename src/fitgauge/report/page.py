@@ -15,7 +15,14 @@ from fitgauge.report.charts.svg import to_svg
 from fitgauge.report.page_equation import equation_of, model_name
 from fitgauge.report.results import Results
 from fitgauge.report.shortening import shortened
-from fitgauge.report.tabulation import WARNINGS, curve_rows, score_intervals, score_rows
+from fitgauge.report.tabulation import (
+    AFTER_A_CHOICE,
+    WARNINGS,
+    curve_rows,
+    finalist_rows,
+    score_intervals,
+    score_rows,
+)
 from fitgauge.runtime.threads import numerics
 
 # Notes on how the rows were read, altered and split, as opposed to how to read the scores.
@@ -56,6 +63,8 @@ def page_of(report: Results, embedded: bool = False) -> str:
         columns=len(report.train_sample.features) if report.train_sample else 0,
         curve=_curve_table(report),
         equations={title: equation_of(m) for title, m in models.items() if isinstance(m, Model)},
+        finalists=finalist_rows(report),
+        after_a_choice=AFTER_A_CHOICE,
         notes=_notes(report),
         most_points=MOST_POINTS if any(s and s.rows > MOST_POINTS for s in sides) else None,
         most_notes=_MOST_NOTES,
@@ -92,7 +101,7 @@ def _notes(report: Results) -> dict[str, list[str]]:
     for note in report.notes:
         if note.code in WARNINGS:
             notes["warnings"].append(note.message)
-        elif note.code == "model_choice":
+        elif note.code in ("model_choice", "runners_up"):
             notes["choice"].append(note.message)
         else:
             notes["data" if note.code in _DATA_NOTES else "other"].append(note.message)

@@ -7,6 +7,7 @@ from fitgauge.errors import counted, printable
 from fitgauge.model.model import Model
 from fitgauge.predictor.notation import Statement
 from fitgauge.report.shortening import shortened
+from fitgauge.report.tabulation import parameter_rows
 
 _LINE_CHARACTERS = 3000
 _CHARACTERS = 12_000
@@ -28,8 +29,10 @@ class Equation:
     # What had to be left out, in words.
     omitted: str
     symbols: str
-    # Term, coefficient and standard error. Only a plain model's can be read one by one.
-    coefficients: list[tuple[str, str, str]]
+    # With its parameters' names, for a curve.
+    formula: str | None
+    # The headings, and a row for each. Only a least-squares model's can be read one by one.
+    coefficients: list[list[str]]
     terms: int
     has_dates: bool
     is_open: bool
@@ -59,6 +62,7 @@ def equation_of(model: Model) -> Equation:
         statements=statements,
         omitted=" and ".join(counted(*cut) for cut in cuts if cut[0]),
         symbols="; ".join(meaning for sign, meaning in _symbols(model).items() if sign in text),
+        formula=model.formula,
         coefficients=_coefficients(model),
         terms=len(model.coefficients),
         has_dates="date" in model.encoding.kinds.values(),
@@ -76,11 +80,9 @@ def _symbols(model: Model) -> dict[str, str]:
     }
 
 
-def _coefficients(model: Model) -> list[tuple[str, str, str]]:
+def _coefficients(model: Model) -> list[list[str]]:
     errors = model.standard_errors
     if all(map(math.isnan, errors.values())):
         return []
-    return [
-        (shortened(term, 60), f"{value:z.6g}", f"{errors[term]:.4g}".replace("nan", "none"))
-        for term, value in list(model.coefficients.items())[:_MOST_COEFFICIENTS]
-    ]
+    rows = parameter_rows(model, 6)[: _MOST_COEFFICIENTS + 1]
+    return [[shortened(term, 60), *cells] for term, *cells in rows]

@@ -10,6 +10,7 @@ import numpy as np
 
 from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores
+from fitgauge.model.inference import LackOfFit
 from fitgauge.model.model import Model
 from fitgauge.notes import Note
 from fitgauge.report.sample import RowSample
@@ -58,6 +59,17 @@ class Remedy:
         return replace(self, description=f"{self.description} {change}")
 
 
+@dataclass(frozen=True)
+class Finalist:
+    """A short equation that was validated."""
+
+    name: str
+    parameters: int
+    validation_mse: float
+    # Whether that error has weights that fitgauge chose, which the report's scores do not.
+    weighted: bool
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Results:
     """A verdict and its evidence. `Report` adds the ways to show them."""
@@ -82,6 +94,9 @@ class Results:
     chosen: bool = False
     curve: ComplexityCurve | None = None
     learning_curve: LearningCurve | None = None
+    # The chosen equation and then its runners-up, where it had any.
+    finalists: tuple[Finalist, ...] = ()
+    lack_of_fit: LackOfFit | None = None
     remedy: Remedy | None = None
     notes: tuple[Note, ...]
     # The rows that no plausible noise explains.

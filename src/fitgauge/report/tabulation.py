@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from fitgauge.errors import printable
-from fitgauge.formatting import show_error, show_r2
+from fitgauge.formatting import show_error, show_p, show_r2
 from fitgauge.model.model import Model
 from fitgauge.report.results import Results
 from fitgauge.validation.complexity import ComplexityCurve
@@ -21,6 +21,9 @@ WARNINGS = (
     "relabelled",
     "missing_predictions",
 )
+
+
+AFTER_A_CHOICE = "These take the form for granted, though it was chosen on the same rows."
 
 
 class ScoreRow(NamedTuple):
@@ -75,11 +78,40 @@ def score_intervals(report: Results) -> str | None:
 
 def curve_rows(curve: ComplexityCurve) -> list[list[str]]:
     """The headings, then a row for each value."""
-    rows = [[printable(curve.heading), "train MSE", "validation MSE"]]
+    rows = [
+        [printable(curve.heading), "weighted " * curve.weighted + "train MSE", "validation MSE"]
+    ]
     for label, *errors in zip(curve.labels, curve.train_mse, curve.validation_mse, strict=True):
         train, unseen = (show_error(error, curve.rounding_mse) for error in errors)
         rows.append([printable(label), train, curve.failure if math.isnan(errors[1]) else unseen])
     return rows
+
+
+def finalist_rows(report: Results) -> list[list[str]]:
+    """The headings, the chosen equation and its runners-up; or nothing."""
+    if not report.finalists:
+        return []
+    error = "weighted " * report.finalists[0].weighted + "validation MSE"
+    return [["Equation", "parameters", error]] + [
+        [own.name, str(own.parameters), show_error(own.validation_mse, _rounding(report))]
+        for own in report.finalists
+    ]
+
+
+def parameter_rows(model: Model, digits: int) -> list[list[str]]:
+    rows = [["Term", "coefficient", "standard error", "95% interval", "p"]]
+    rows[0][:2] = ["Parameter", "value"] if model.formula else rows[0][:2]
+    for name, value in model.coefficients.items():
+        error, (low, high) = model.standard_errors[name], model.confidence_intervals[name]
+        tests = [show_error(error), _interval(low, high), show_p(model.p_values[name])]
+        rows.append([name, f"{value:z.{digits}g}", *(["none"] * 3 if math.isnan(error) else tests)])
+    return rows
+
+
+def _interval(low: float, high: float) -> str:
+    """With digits enough to tell its ends apart."""
+    digits = next((d for d in range(4, 12) if f"{low:.{d - 1}g}" != f"{high:.{d - 1}g}"), 4)
+    return f"{low:z.{digits}g} to {high:z.{digits}g}"
 
 
 def _rounding(report: Results) -> float:

@@ -6,10 +6,18 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from fitgauge.errors import printable
-from fitgauge.formatting import show_error
 from fitgauge.model.model import Model
+from fitgauge.predictor.notation import symbol
 from fitgauge.report.results import Results
-from fitgauge.report.tabulation import WARNINGS, curve_rows, score_intervals, score_rows
+from fitgauge.report.tabulation import (
+    AFTER_A_CHOICE,
+    WARNINGS,
+    curve_rows,
+    finalist_rows,
+    parameter_rows,
+    score_intervals,
+    score_rows,
+)
 from fitgauge.validation.complexity import ComplexityCurve
 
 Line: TypeAlias = list[tuple[str, str]]
@@ -42,15 +50,24 @@ def layout(report: Results, width: int, full: bool) -> list[Line]:
         for model in models
         for line in _equation(model, f"{_title(model)}: " * (len(models) > 1), width, full)
     ]
-    curve = _complexity(report.curve, full) if report.curve else []
-    is_plain = isinstance(report.model, Model) and report.model.plain
-    errors = _standard_errors(report.model) if full and is_plain else []
-    sections = [head, _scores(report, width, full), curve, equations, errors, notes]
+    curve = _complexity(report.curve, full) if report.curve and (report.curve.marks or full) else []
+    own = report.model if isinstance(report.model, Model) else None
+    is_shown = own and (own.formula or (full and own.predictor.is_least_squares))
+    errors = _parameters(own, report.chosen, full) if own and is_shown else []
+    sections = [
+        head,
+        _scores(report, width, full),
+        curve,
+        _finalists(report),
+        equations,
+        errors,
+        notes,
+    ]
     return [line for section in sections if section for line in [[], *section]][1:]
 
 
 def _title(model: Model) -> str:
-    return model.predictor.name.capitalize()
+    return model.predictor.name[0].upper() + model.predictor.name[1:]
 
 
 def _paragraph(lead: str, style: str, text: str, width: int) -> list[Line]:
@@ -98,7 +115,9 @@ def _complexity(curve: ComplexityCurve, full: bool) -> list[Line]:
     # The marked values, the ends, the lowest and a few on a long way up; then those near a mark.
     anchors = {*marks, min(scored, key=errors.__getitem__), 0, positions[-1]}
     anchors |= {i for i in (1, 2, 4, 8) if 2 * i < min(marks, default=0) - 2}
-    nearest = sorted(positions, key=lambda i: (i not in anchors, min(abs(i - m) for m in marks)))
+    nearest = sorted(
+        positions, key=lambda i: (i not in anchors, min(abs(i - m) for m in marks or [0]))
+    )
     shown = sorted(nearest if full else nearest[:_VALUES_SHOWN])
 
     headings, *rows = curve_rows(curve)
@@ -120,13 +139,20 @@ def _bar(share: float, mark: str | None) -> Iterator[tuple[str, str]]:
         yield f" ← {mark}", "bold"
 
 
-def _standard_errors(model: Model) -> list[Line]:
-    rows = [
-        [printable(term), f"{value:.8g}", show_error(model.standard_errors[term])]
-        for term, value in model.coefficients.items()
-    ]
-    heading, *lines = _aligned([["Term", "coefficient", "standard error"], *rows], labelled=True)
-    return [[(heading, "bold")], *([(line, "")] for line in lines)]
+def _finalists(report: Results) -> list[Line]:
+    if not (rows := finalist_rows(report)):
+        return []
+    heading, chosen, *others = _aligned(rows, labelled=True)
+    return [[(heading, "bold")], [(f"{chosen} ← chosen", "bold")], *([(o, "")] for o in others)]
+
+
+def _parameters(model: Model, is_chosen: bool, full: bool) -> list[Line]:
+    rows = [list(map(printable, row)) for row in parameter_rows(model, 8 if full else 6)]
+    heading, *texts = _aligned(rows, labelled=True)
+    lines: list[Line] = [[(heading, "bold")], *([(text, "")] for text in texts)]
+    if model.formula:
+        lines.insert(0, [(printable(f"{symbol(model.target)} = {model.formula}"), "dim")])
+    return lines + [[(AFTER_A_CHOICE, "dim")]] * is_chosen
 
 
 def _equation(model: Model, lead: str, width: int, full: bool) -> list[Line]:

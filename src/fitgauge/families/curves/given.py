@@ -173,7 +173,8 @@ def _checked(curve: Curve, has_converged: bool, entangled: Sequence[str]) -> Cur
         raise FitgaugeError(
             f"The rows cannot separate the formula's {listed(entangled)}, so its fit did not "
             f"converge to one answer. Of its parameters, {listed(curve.formula.parameters, 12)}, "
-            f"replace one by a number; or bring rows that show its effect, or try {option('start')}."
+            f"replace one by a number, bring rows that show its effect, or try "
+            f"{option('start')}."
         )
     if not has_converged:
         raise FitgaugeError(

@@ -52,8 +52,8 @@ class _Grids:
 
     @cached_property
     def doses(self) -> Floats:
-        lowest = self.x[self.x > 0].min()
-        return lowest / 3 * (12 * self.places[-1] / lowest) ** np.linspace(0, 1, 10)
+        lowest = float(self.x[self.x > 0].min())
+        return lowest / 3 * (12 * float(self.places[-1]) / lowest) ** np.linspace(0, 1, 10)
 
     def rates(self) -> dict[str, Floats]:
         closest = max(self.places[1] - self.places[0], self.span * 1e-9)
