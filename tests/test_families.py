@@ -155,7 +155,7 @@ def test_a_new_family_needs_only_its_place_in_the_registry(rng, monkeypatch, tmp
         return Step(field["heights"].numbers(2).tolist(), context.rows, context.rmse)
 
     step = Family(name="step", validate=validate_step, read=read, has_terms=False)
-    monkeypatch.setattr(registry, "FAMILIES", (*registry.FAMILIES[:2], step))
+    monkeypatch.setattr(registry, "FAMILIES", (registry.POLYNOMIAL, registry.FLEXIBLE, step))
     table = pd.DataFrame({"x": rng.normal(size=300)})
     table["y"] = np.sign(table.x) + rng.normal(0, 0.05, 300)
     assert fg.fit(table, "y", plain=True).remedy.model.family == "step"

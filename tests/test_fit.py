@@ -272,7 +272,7 @@ def test_one_extreme_row_does_not_veto_the_true_degree():
         x = rng.lognormal(size=200)
         signal = legendre.legval(2 * (x - x.min()) / np.ptp(x) - 1, [0, 0, 0, 0, 0, 1])
         y = signal + rng.normal(0, 0.2 * signal.std(), 200)
-        right += fg.fit(x, y).model.degree >= 4
+        right += (fg.fit(x, y).model.degree or 0) >= 4
         overfit += fg.fit(x, y, degree=5).verdict.kind == "overfit"
     assert right >= 34
     assert overfit <= 6

@@ -50,7 +50,9 @@ def test_auto_verdicts(public_data, seed):
     assert (line.verdict.kind, line.train.rows + line.test.rows) == ("underfit", 392)
     assert line.remedy.validation.mse < 0.9 * line.validation.mse
     assert fit(2).verdict.kind in ("good", "data-limited")
-    assert fit(None).model.degree >= 2
+    chosen = fit(None)
+    assert chosen.validation.mse < 0.9 * line.validation.mse
+    assert len(chosen.model.coefficients) <= 5
 
 
 def digits(values, certified):

@@ -9,6 +9,7 @@ from fitgauge.arrays import Integers, evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.split_data import SplitData, for_training
 from fitgauge.data.splits.hashing import hash_rows
+from fitgauge.data.splits.splitter import SMALL_TABLE
 from fitgauge.errors import quoted
 from fitgauge.formatting import show_p
 from fitgauge.linalg.rows import HELD_OUT_ROWS
@@ -59,8 +60,9 @@ def _levels(rows: Dataset) -> Integers:
 
 
 def _about_lack_of_fit(test: LackOfFit | None) -> Iterator[Note]:
-    if test:
-        between, within = test.degrees_of_freedom
+    """Many rows of a rounded number repeat by chance, and are no experiment's replicates."""
+    between, within = test.degrees_of_freedom if test else (0, 0)
+    if test and (within >= between or between + within < SMALL_TABLE):
         finding = (
             "The levels stray from the equation by more than their replicates' scatter explains."
             if test.p_value < 0.05
@@ -68,7 +70,7 @@ def _about_lack_of_fit(test: LackOfFit | None) -> Iterator[Note]:
         )
         yield Note(
             "lack_of_fit",
-            f"Lack of fit: F({between:,}, {within:,}) = {test.f:.3g}, p = {show_p(test.p_value)}. "
+            f"Lack of fit: F({between:,}, {within:,}) = {test.f:.3g}, p-value {show_p(test.p_value)}. "
             f"{finding}",
         )
 

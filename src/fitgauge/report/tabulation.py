@@ -79,7 +79,11 @@ def score_intervals(report: Results) -> str | None:
 def curve_rows(curve: ComplexityCurve) -> list[list[str]]:
     """The headings, then a row for each value."""
     rows = [
-        [printable(curve.heading), "weighted " * curve.weighted + "train MSE", "validation MSE"]
+        [
+            printable(curve.heading),
+            "weighted " * curve.weighted + "train MSE",
+            "weighted " * curve.weighted + "validation MSE",
+        ]
     ]
     for label, *errors in zip(curve.labels, curve.train_mse, curve.validation_mse, strict=True):
         train, unseen = (show_error(error, curve.rounding_mse) for error in errors)

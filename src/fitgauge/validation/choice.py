@@ -40,7 +40,10 @@ def displaces(leader: Candidate, comparison: Comparison, training: TrainingSet) 
     rival, doubt = comparison.rival, min(comparison.gain_error, thresholds.MATERIAL_GAIN)
     if training.has_few_features and leader.is_short != rival.is_short:
         if leader.is_short:
-            return comparison.gain > max(leader.margin, thresholds.LONG_MODEL_GAIN + doubt)
+            # A long model's search has seen the folds, which their spread does not show.
+            luck = min(thresholds.CHANCE_ROWS / training.evidence, thresholds.MATERIAL_GAIN)
+            sure = thresholds.LONG_MODEL_GAIN + max(doubt, luck)
+            return comparison.gain > max(leader.margin, sure)
         if not displaces(rival, _compare(rival, leader, training), training):
             return True
     if rival.is_short:

@@ -9,7 +9,7 @@ from fitgauge.validation.training import TrainingSet
 
 def cost(mse: float, parameters: float, training: TrainingSet) -> float:
     """The logarithm of the error that a model could remove, plus a price for each parameter."""
-    evidence = training.data.split.levels or training.rows.distinct
+    evidence = training.evidence
     price = max(thresholds.ROWS_PER_PARAMETER / evidence, thresholds.LEAST_GAIN)
     # Level means err by chance too, however well a curve may happen to hit them.
     least = training.pure_mse * evidence / len(training.rows) / 2

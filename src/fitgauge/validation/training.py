@@ -72,6 +72,11 @@ class TrainingSet:
         return len(counts) > 1 and max(counts) <= FEWEST_LEVELS and not self.rows.shifts
 
     @property
+    def evidence(self) -> int:
+        """How many rows there are, counting copies, and the replicates of a level, once."""
+        return self.data.split.levels or self.rows.distinct
+
+    @property
     def has_few_features(self) -> bool:
         return len(self.data.dataset.features) <= thresholds.CURVE_FEATURES
 

@@ -190,7 +190,7 @@ def _regress(design: Floats, targets: Floats) -> Floats:
 def _solve(gram: Floats, right: Floats) -> Floats:
     diagonal = np.einsum("ijj->ij", gram)[:, :, None] + 1e-300
     if gram.shape[1] <= 1:
-        return np.divide(right, diagonal, dtype=np.float64)
+        return np.asarray(right / diagonal)
     scales = diagonal**-0.5
     scaled = gram * scales * scales.swapaxes(1, 2) + _RIDGE * np.eye(gram.shape[1])
     solution: Floats = np.linalg.solve(scaled, right * scales) * scales
