@@ -91,7 +91,7 @@ def _about_parting(model: Model, search: SearchResult, training: TrainingSet) ->
     place, name = f"{quoted(item.column)} = {ends[0].values[end]:.4g}", close[rival].full_name
     message = (
         f"The close runners-up part beyond the data: at {place} this model gives {own[end]:.4g}, "
-        f"and {name} {others[rival, end]:.4g}."
+        f"and {name} gives {others[rival, end]:.4g}."
     )
     if gaps.max() <= search.own.mse**0.5:
         message = (

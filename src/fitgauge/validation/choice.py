@@ -11,7 +11,7 @@ from fitgauge.validation import thresholds
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.comparison import Comparison, compare, gain
 from fitgauge.validation.noise import growing_noise
-from fitgauge.validation.parsimony import cost, counted_parameters
+from fitgauge.validation.parsimony import candidate_cost, sure_gain
 from fitgauge.validation.training import TrainingSet
 
 # A longer table is narrowed down on a trial sample, so that its passes are spent on the winner.
@@ -40,16 +40,12 @@ def displaces(leader: Candidate, comparison: Comparison, training: TrainingSet) 
     rival, doubt = comparison.rival, min(comparison.gain_error, thresholds.MATERIAL_GAIN)
     if training.has_few_features and leader.is_short != rival.is_short:
         if leader.is_short:
-            # A long model's search has seen the folds, which their spread does not show.
-            luck = min(thresholds.CHANCE_ROWS / training.evidence, thresholds.MATERIAL_GAIN)
-            sure = thresholds.LONG_MODEL_GAIN + max(doubt, luck)
-            return comparison.gain > max(leader.margin, sure)
+            return comparison.gain > sure_gain(leader, doubt, training)
         if not displaces(rival, _compare(rival, leader, training), training):
             return True
     if rival.is_short:
-        errors = ((comparison.own_mse, leader), (comparison.mse, rival))
-        old, new = (cost(mse, counted_parameters(own, training), training) for mse, own in errors)
-        return new < old
+        old = candidate_cost(leader, comparison.own_mse, training)
+        return candidate_cost(rival, comparison.mse, training) < old
     return comparison.gain > max(leader.margin, doubt if leader.margin > 0 else -math.inf)
 
 

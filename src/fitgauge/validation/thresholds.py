@@ -44,6 +44,11 @@ CURVE_FEATURES, LONG_MODEL_GAIN = 2, 0.1
 # simulated curves, 4 to 6 erred least inside the range and beyond it; with 0, 14% of true
 # polynomials were missed.
 ROWS_PER_PARAMETER = 5
+# But never more than this, in the error's logarithm: seven doses must be able to show a sigmoid.
+HIGHEST_PRICE = 0.35
+# On few rows a long polynomial follows every wobble, and runs wild just beyond them. Against an
+# equation that is evidently good, it needs this gain.
+FEW_ROWS_GAIN = 0.9
 # Twice the log likelihood ratio at which noise evidently grows with the signal. Even noise passes
 # it in about 1% of tables.
 GROWING_NOISE = 7.0

@@ -11,7 +11,7 @@ from fitgauge.families.curves.named import NAMES, Form, named_forms
 from fitgauge.families.curves.predictor import Curve
 from fitgauge.linalg.rows import HeldRows
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
-from fitgauge.validation.parsimony import cost, counted_parameters
+from fitgauge.validation.parsimony import candidate_cost, cost
 from fitgauge.validation.training import TrainingSet
 
 _SCANNED_ROWS = 1000
@@ -48,16 +48,16 @@ def _contenders(folds: Folds, leader: Candidate | None) -> list[Form]:
     most = np.unique(sample.x, axis=1).shape[1] - (2 if leader else 1)
     best = math.inf
     if leader and leader.validation:
-        best = cost(_mse_on(rows, leader, training), counted_parameters(leader, training), training)
+        best = candidate_cost(leader, _mse_on(rows, leader, training), training)
         most = min(most, int(leader.size)) if leader.leaves_only_noise else most
     forms = named_forms(names, training.encoding.inputs, sample.x, sample.y)
     started = [best_start(form, sample) for form in forms if len(form.formula.parameters) <= most]
 
     def cost_of(trial: Trial) -> float:
-        return cost(trial.mse, len(trial.form.formula.parameters), training)
+        return _expected_cost(trial.mse, len(trial.form.formula.parameters), training)
 
     def is_hopeless(size: int, mse: float) -> bool:
-        return cost(mse, size - _GRACE, training) > best
+        return _expected_cost(mse, size - _GRACE, training) > best
 
     # The most promising go first, and so spare the others most of their steps.
     trials = []
@@ -70,6 +70,12 @@ def _contenders(folds: Folds, leader: Candidate | None) -> list[Form]:
     if not trials or (leader and cost_of(trials[0]) > best + _FAR_BEHIND):
         return []
     return [trial.form for trial in trials[:_CONTENDERS]]
+
+
+def _expected_cost(train_mse: float, size: float, training: TrainingSet) -> float:
+    """With what its parameters would add to the error on unseen rows, by Akaike's estimate."""
+    evidence = min(training.evidence, _SCANNED_ROWS)
+    return cost(train_mse, size, training) + math.log((evidence + size) / max(evidence - size, 1))
 
 
 def _allowed_names(training: TrainingSet) -> Collection[str]:
