@@ -17,7 +17,7 @@ from public_tables import public_folder
 
 import fitgauge as fg
 
-SEED = 2031
+SEED = 2044
 KINDS = ("decay", "growth", "saturation", "power", "logistic", "logarithm", "line", "parabola")
 STANDARDS = np.array([1.0, 2, 5, 10, 50, 100, 500, 1000])
 
@@ -126,14 +126,19 @@ def cases():
     table = public_folder("tables") / "Auto.csv"
     models = [fg.fit(table, "mpg", features="horsepower", random_state=s).model for s in range(20)]
     print(f"Auto.csv: {dict(Counter(model.description for model in models))}.")
-    rng, ratios = np.random.default_rng(SEED), []
+    rng, ratios, misses = np.random.default_rng(SEED), [], []
     for _ in range(100):
         x = np.exp(rng.normal(15, 2.5, 260))
         y = 1.2 * x * (1 + rng.normal(0, 0.12, 260))
-        ratios.append(fg.fit(x, y).test.mse / fg.fit(x, y, degree=1).test.mse)
+        both = fg.fit(x, y), fg.fit(x, y, degree=1)
+        ratios.append(both[0].test.mse / both[1].test.mse)
+        misses.append([abs(own.model.predict([x.max()])[0] / x.max() / 1.2 - 1) for own in both])
     print(
-        f"Heavy-tailed proportional tables have {np.median(ratios):.2f} times the line's test MSE "
-        f"at the median, and at most {max(ratios):.1f}."
+        "Heavy-tailed proportional tables have {:.2f} times the line's test MSE at the median, "
+        "{:.1f} at the 90th percentile and at most {:.1f}. At the largest x the model is off by "
+        "{:.1%} on average, and the line by {:.1%}.".format(
+            *np.quantile(ratios, [0.5, 0.9, 1]), *np.mean(misses, axis=0)
+        )
     )
 
 
