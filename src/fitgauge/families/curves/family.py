@@ -9,7 +9,6 @@ import numpy as np
 from fitgauge.families.curves.fitting import Folds, Trial, best_start, quick_fit
 from fitgauge.families.curves.named import NAMES, Form, named_forms
 from fitgauge.families.curves.predictor import Curve
-from fitgauge.linalg.rows import HeldRows
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.parsimony import candidate_cost, cost
 from fitgauge.validation.training import TrainingSet
@@ -19,17 +18,23 @@ _SCANNED_ROWS = 1000
 _CONTENDERS, _FAR_BEHIND = 3, 0.5
 # A fit is given up once it could not win even with this many parameters fewer.
 _GRACE = 0.5
+# By how much a validated cost may undercut the one that was expected.
+_LUCK = 0.1
 
 
 def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | None:
     if not training.data.split.folds or (leader and _is_beyond_doubt(leader, training)):
         return None
     folds = Folds(training)
-    found = map(folds.candidate, _contenders(folds, leader))
-    ranked = sorted(
-        (curve for curve in found if curve.validation),
-        key=lambda curve: cost(curve.mse, curve.size, training),
-    )
+    found, best = list[Candidate](), _cost_of_leader(folds, leader)
+    for form, expected in _contenders(folds, leader, best):
+        # One that cannot win is validated only to be shown as a runner-up.
+        if expected > best + _LUCK and not training.settings.judged:
+            break
+        if (curve := folds.candidate(form)).validation:
+            found.append(curve)
+            best = min(best, cost(curve.mse, curve.size, training))
+    ranked = sorted(found, key=lambda curve: cost(curve.mse, curve.size, training))
     if not ranked:
         return None
     return SearchResult(own=ranked[0], finalists=tuple(ranked), compared_with="any other tried")
@@ -41,15 +46,14 @@ def _is_beyond_doubt(leader: Candidate, training: TrainingSet) -> bool:
     return is_exact or (leader.leaves_only_noise and leader.size <= 2)
 
 
-def _contenders(folds: Folds, leader: Candidate | None) -> list[Form]:
+def _contenders(folds: Folds, leader: Candidate | None, best: float) -> list[tuple[Form, float]]:
+    """With the costs to expect of them. `best` is the cost to beat."""
     training, rows = folds.training, folds.rows.thinned(_SCANNED_ROWS)
     sample, names = rows.batch(0, len(rows)), _allowed_names(training)
     # Unless the user asked for these curves, each must have two distinct rows to spare.
     most = np.unique(sample.x, axis=1).shape[1] - (2 if leader else 1)
-    best = math.inf
-    if leader and leader.validation:
-        best = candidate_cost(leader, _mse_on(rows, leader, training), training)
-        most = min(most, int(leader.size)) if leader.leaves_only_noise else most
+    if leader and leader.leaves_only_noise:
+        most = min(most, int(leader.size))
     forms = named_forms(names, training.encoding.inputs, sample.x, sample.y)
     started = [best_start(form, sample) for form in forms if len(form.formula.parameters) <= most]
 
@@ -69,7 +73,7 @@ def _contenders(folds: Folds, leader: Candidate | None) -> list[Form]:
     trials.sort(key=cost_of)
     if not trials or (leader and cost_of(trials[0]) > best + _FAR_BEHIND):
         return []
-    return [trial.form for trial in trials[:_CONTENDERS]]
+    return [(trial.form, cost_of(trial)) for trial in trials[:_CONTENDERS]]
 
 
 def _expected_cost(train_mse: float, size: float, training: TrainingSet) -> float:
@@ -83,12 +87,14 @@ def _allowed_names(training: TrainingSet) -> Collection[str]:
     return NAMES if families is None or Curve.family in families else families
 
 
-def _mse_on(rows: HeldRows, leader: Candidate, training: TrainingSet) -> float:
-    """A sample's errors may be far from the whole table's."""
-    if len(rows) == len(training.rows):
-        return leader.mse
+def _cost_of_leader(folds: Folds, leader: Candidate | None) -> float:
+    """On the rows that are scanned, whose errors may be far from the whole table's."""
+    training, rows = folds.training, folds.rows.thinned(_SCANNED_ROWS)
+    if not (leader and leader.validation):
+        return math.inf
     shared = leader.held_out.take(np.flatnonzero(np.isin(leader.held_out.rows, rows.order)))
-    return training.scores(*shared).mse if len(shared.rows) else math.inf
+    mse = training.scores(*shared).mse if len(shared.rows) else math.inf
+    return candidate_cost(leader, mse, training)
 
 
 CURVES = Family(
