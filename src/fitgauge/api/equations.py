@@ -70,8 +70,8 @@ def _about_lack_of_fit(test: LackOfFit | None) -> Iterator[Note]:
         )
         yield Note(
             "lack_of_fit",
-            f"Lack of fit: F({between:,}, {within:,}) = {test.f:.3g}, p-value {show_p(test.p_value)}. "
-            f"{finding}",
+            f"Lack of fit: F({between:,}, {within:,}) = {test.f:.3g}, "
+            f"p-value {show_p(test.p_value)}. {finding}",
         )
 
 

@@ -19,7 +19,8 @@ from fitgauge.families.curves.predictor import Curve
 from fitgauge.families.curves.solver import Problem
 from fitgauge.linalg.rows import Batch
 from fitgauge.validation.candidate import Candidate, Family, SearchResult, unvalidated
-from fitgauge.validation.choice import choose
+from fitgauge.validation.choice import choose, displaces
+from fitgauge.validation.comparison import compare
 from fitgauge.validation.training import TrainingSet
 
 _SAMPLE_ROWS, _GUESSED_ROWS = 1000, 200
@@ -70,9 +71,16 @@ def judge_formula(training: TrainingSet, rivals: Sequence[Family]) -> SearchResu
     best = choose(training.with_inputs_kept(settings=training.settings.without_limits()), rivals)
     return SearchResult(
         own=own,
-        relative=_as_remedy(best.own, own) if best and best.own.mse < own.mse else None,
+        relative=_as_remedy(best.own, own) if best and _beats(best.own, own, training) else None,
         compared_with="any polynomial or named curve",
     )
+
+
+def _beats(rival: Candidate, own: Candidate, training: TrainingSet) -> bool:
+    """The best of many gains by chance, so it must also win as it would in a choice."""
+    if not rival.mse < own.mse:
+        return False
+    return displaces(own, compare(own, rival, training.data, training.rounding_mse), training)
 
 
 def _as_remedy(rival: Candidate, own: Candidate) -> Candidate:
