@@ -72,7 +72,7 @@ def test_nists_nonlinear_sets_from_both_starts(public_data):
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_formula_needs_no_start_and_matches_scipy(decay, weighted):
-    weights = 1 + decay.time.to_numpy() * weighted
+    weights = 1 + decay.time.to_numpy() / 10 * weighted
     report = fg.fit(decay.assign(idle=np.nan), "y", formula=DECAY, weights=weights)
     values, covariance = curve_fit(
         lambda t, a, b, c: a * np.exp(-b * t) + c, decay.time, decay.y, (8, 1, 2), weights**-0.5

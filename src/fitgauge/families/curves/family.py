@@ -26,15 +26,16 @@ def validate(training: TrainingSet, leader: Candidate | None) -> SearchResult | 
     if not training.data.split.folds or (leader and _is_beyond_doubt(leader, training)):
         return None
     folds = Folds(training)
-    found, best = list[Candidate](), _cost_of_leader(folds, leader)
+    costs, best = dict[Candidate, float](), _cost_of_leader(folds, leader)
     for form, expected in _contenders(folds, leader, best):
         # One that cannot win is validated only to be shown as a runner-up.
         if expected > best + _LUCK and not training.settings.judged:
             break
         if (curve := folds.candidate(form)).validation:
-            found.append(curve)
-            best = min(best, cost(curve.mse, curve.size, training))
-    ranked = sorted(found, key=lambda curve: cost(curve.mse, curve.size, training))
+            # Of curves that tie, one that stays near the rows is the safer.
+            costs[curve] = cost(curve.mse, curve.size + form.strays, training)
+            best = min(best, costs[curve])
+    ranked = sorted(costs, key=costs.__getitem__)
     if not ranked:
         return None
     return SearchResult(own=ranked[0], finalists=tuple(ranked), compared_with="any other tried")
@@ -58,7 +59,8 @@ def _contenders(folds: Folds, leader: Candidate | None, best: float) -> list[tup
     started = [best_start(form, sample) for form in forms if len(form.formula.parameters) <= most]
 
     def cost_of(trial: Trial) -> float:
-        return _expected_cost(trial.mse, len(trial.form.formula.parameters), training)
+        size = len(trial.form.formula.parameters) + trial.form.strays
+        return _expected_cost(trial.mse, size, training)
 
     def is_hopeless(size: int, mse: float) -> bool:
         return _expected_cost(mse, size - _GRACE, training) > best

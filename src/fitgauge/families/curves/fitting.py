@@ -72,13 +72,17 @@ def quick_fit(
     probes = np.zeros((len(sample.x), len(_PROBES) + 1))
     probes[0, 1:] = sample.x[0].min() + _PROBES * np.ptp(sample.x[0])
     heights = form.formula.evaluate(probes, problem.values(fits))[0][0]
-    if form.turns and not (is_wanted or _turns_among_rows(heights[1:], sample)):
+    low, high, room = heights[1:].min(), heights[1:].max(), thresholds.OVERSHOOT * _unit(sample)
+    strays = len(sample.x) == 1 and not sample.y.min() - room < low <= high < sample.y.max() + room
+    # A peak that lies beyond the rows, or soars inside a gap, is only a guess.
+    turns = low < heights[[1, -1]].min() or high > heights[[1, -1]].max()
+    if form.turns and not is_wanted and (strays or not turns):
         return None
     if not (is_wanted or _levels_off(problem, fits)):
         return None
     # A curve of one feature keeps its value at zero, if it has one.
     edges = ((0, 0.0),) if len(form.edges) == 1 and math.isfinite(heights[0]) else form.edges
-    return Trial(replace(form, starts=fits.nonlinear, edges=edges), mse)
+    return Trial(replace(form, starts=fits.nonlinear, edges=edges, strays=strays), mse)
 
 
 def _levels_off(problem: Problem, fits: Fits) -> bool:
@@ -89,14 +93,6 @@ def _levels_off(problem: Problem, fits: Fits) -> bool:
     height, bend = height * problem.roots[0], bend * problem.roots[0] * fits.nonlinear[0, 0]
     own = bend - height * (height @ bend) / (height @ height)
     return bool(own @ own * (len(own) - 2) > 4 * fits.losses[0])
-
-
-def _turns_among_rows(heights: Floats, sample: Batch) -> bool:
-    """A peak that lies beyond the rows, or soars inside a gap, is only a guess."""
-    room, ends = thresholds.OVERSHOOT * _unit(sample), heights[[0, -1]]
-    low, high = heights.min(), heights.max()
-    turns = low < ends.min() or high > ends.max()
-    return bool(turns and sample.y.min() - room < low and high < sample.y.max() + room)
 
 
 @dataclass(frozen=True, eq=False)

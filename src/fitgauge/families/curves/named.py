@@ -30,6 +30,8 @@ class Form:
     positive: Collection[str] = ()
     edges: Edges = ()
     turns: bool = False
+    # Whether, as fitted, it goes far past every target within the range of the rows.
+    strays: bool = False
     # Whether it is a sum of parts that are never negative, each times a linear parameter.
     has_positive_parts: bool = False
 
