@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitgauge.arrays import Flags, Floats
+from fitgauge.arrays import Flags
 from fitgauge.families.curves.formula import guarded
 from fitgauge.families.curves.named import Form
 from fitgauge.families.curves.predictor import Curve
