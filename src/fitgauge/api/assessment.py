@@ -10,6 +10,7 @@ import numpy as np
 from fitgauge.api.cautions import find_warnings
 from fitgauge.api.contrasts import contrasts
 from fitgauge.api.equations import with_equation_details
+from fitgauge.api.forecasts import ForecastTest
 from fitgauge.api.outliers import Fitted, WildRows
 from fitgauge.api.repeats import settled
 from fitgauge.api.testing import is_nested, nested_test
@@ -29,15 +30,17 @@ from fitgauge.runtime.threads import numerics
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.choice import choose
 from fitgauge.validation.comparison import Comparison, compare
+from fitgauge.validation.dates import has_cycles
 from fitgauge.validation.scoring import Tested, score
 from fitgauge.validation.structure import (
     is_chance_on_levels,
     may_blame_data_wrongly,
     misses_structure,
 )
-from fitgauge.validation.thresholds import FEW_ROWS
+from fitgauge.validation.thresholds import FEW_ROWS, MATERIAL_GAIN
 from fitgauge.validation.training import TrainingSet
 from fitgauge.verdict.evidence import Evidence, is_cautious
+from fitgauge.verdict.forecasts import about_horizon, about_last_season, held_to_last_season
 from fitgauge.verdict.remarks import about_r2, about_reference, about_relatives, about_test_rows
 from fitgauge.verdict.rules import judge, winner
 from fitgauge.verdict.warnings.outliers import cost_of_keeping
@@ -68,6 +71,9 @@ class Assessment:
         test = self._test(self.tested, None if self.chosen else own)
         tame, judged = self._tame(test, self.tested)
         evidence = self._evidence(judged.scores if judged else None)
+        forecast = ForecastTest.of(training, own, judged)
+        last_season = forecast.last_season if forecast else {}
+        evidence = held_to_last_season(evidence, last_season)
         better = winner(evidence)
         relative = better.rival if better and better is not evidence.reference else None
         remedy, improved = None, self.tested
@@ -79,10 +85,17 @@ class Assessment:
         model = self._final(self.tested, own, training)
         report = write_report(
             evidence,
-            notes=(*warnings, *search.notes, *self._notes(judged, model)),
+            notes=(
+                *warnings,
+                *search.notes,
+                *about_last_season(evidence, last_season),
+                *self._notes(judged, model),
+            ),
             remedy=remedy,
             target=training.data.dataset.target.name,
             forward=forward,
+            last_season=last_season or None,
+            forecast_sample=forecast and forecast.sample(self.tested),
             nested=nested,
             test_without_outliers=tame and tame.scores,
             model=model,
@@ -153,9 +166,14 @@ class Assessment:
             linear=own.linear,
         )
         evidence = settled(evidence, own, self.training) if self.may_repeat else evidence
-        # The model's own family decides first.
-        if winner(evidence) or not (reference := self._reference()):
+        # The model's own family decides first, unless all of it may lack the calendar.
+        better = winner(evidence)
+        if (better and not self._has_cycles) or not (reference := self._reference()):
             return evidence
+        if better:
+            instead = replace(evidence, relative=None, reference=reference)
+            is_far_better = reference.mse < (1 - MATERIAL_GAIN) * better.mse
+            return instead if is_far_better and winner(instead) else evidence
         if search.compared_with:
             return replace(evidence, reference=reference)
         actual = self.training.data.dataset.target.values[own.held_out.rows]
@@ -168,7 +186,9 @@ class Assessment:
         if not (self.references and search.own.validation and self.train.rows >= FEW_ROWS):
             return None
         if search.compared_with and not (
-            may_blame_data_wrongly(training, search.own) or misses_structure(training, search.own)
+            self._has_cycles
+            or may_blame_data_wrongly(training, search.own)
+            or misses_structure(training, search.own)
         ):
             return None
         try:
@@ -180,6 +200,10 @@ class Assessment:
         reference = replace(self._compare(found.own), simpler=False)
         is_chance = search.compared_with and is_chance_on_levels(training, reference)
         return None if is_chance else reference
+
+    @cached_property
+    def _has_cycles(self) -> bool:
+        return bool(self.references) and has_cycles(self.training)
 
     @cached_property
     def _unlimited(self) -> TrainingSet:
@@ -226,6 +250,7 @@ class Assessment:
                 f"After the test, the model was fitted again to all {final.predictor.rows:,} rows"
             )
             yield Note("refit", f"{message}{size}.")
+        yield from about_horizon(final)
         yield from (*data.split.notes, *data.dataset.notes)
         yield from self.separate.dataset.notes if self.separate else ()
         if training.weighting:

@@ -127,7 +127,7 @@ def _job(model: Model, interval: float | None, invert: bool) -> _Job:
 def _predict(
     model: Model, interval: float | None, table: Table, columns: list[Column], cautions: "_Cautions"
 ) -> Predictions:
-    beyond = model.encoding.outside_range(columns, slice(None), categories=True)
+    beyond = model.ranges.outside_range(columns, slice(None), categories=True)
     flags = np.logical_or.reduce([np.zeros(len(columns[0].values), dtype=bool), *beyond.values()])
     if interval is None:
         found = Predictions(prediction=model.predict_rows(columns), outside_range=flags)

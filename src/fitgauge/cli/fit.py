@@ -30,7 +30,9 @@ def fit(
     weights: flags.Weights = None,
     family: Annotated[
         list[str] | None,
-        flag(MODEL, "A,B", "Only these: polynomial, curves, flexible, trees, or a curve's name."),
+        flag(
+            MODEL, "A,B", "Only these: polynomial, curves, flexible, calendar, trees, or a curve."
+        ),
     ] = None,
     formula: Annotated[
         str | None, flag(MODEL, "TEXT", "Fit and judge this equation, as in a*exp(-b*time).")

@@ -4,6 +4,7 @@ from typing import Any
 
 from fitgauge.data.settings import Settings
 from fitgauge.errors import FitgaugeError, counted, listed, option, quoted
+from fitgauge.families.calendar.family import CALENDAR
 from fitgauge.families.curves.family import CURVES
 from fitgauge.families.curves.given import formula_columns as formula_columns
 from fitgauge.families.curves.given import judge_formula
@@ -18,7 +19,7 @@ from fitgauge.validation.choice import choose
 from fitgauge.validation.training import TrainingSet
 
 # In the order in which they are tried: those with the shortest models first.
-FAMILIES = (POLYNOMIAL, CURVES, FLEXIBLE, TREES)
+FAMILIES = (POLYNOMIAL, CURVES, FLEXIBLE, CALENDAR, TREES)
 
 
 def family_names(family: Any) -> tuple[str, ...] | None:

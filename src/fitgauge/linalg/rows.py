@@ -205,9 +205,10 @@ class HeldRows(Rows):
         return functools.reduce(merge, map_in_order(run, spans))
 
     def thinned(self, size: int) -> "HeldRows":
-        if len(self) <= size:
-            return self
-        kept = evenly_spread(len(self), size)
+        return self if len(self) <= size else self.only(evenly_spread(len(self), size))
+
+    def only(self, kept: Integers) -> "HeldRows":
+        """The rows at these rising positions, still in their parts."""
         bounds = tuple(np.searchsorted(kept, self.bounds).tolist())
         return replace(self, order=self.order[kept], bounds=bounds)
 

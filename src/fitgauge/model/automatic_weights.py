@@ -7,6 +7,7 @@ from fitgauge.errors import option
 from fitgauge.families.registry import choose_model
 from fitgauge.notes import Note
 from fitgauge.validation.candidate import Candidate, SearchResult
+from fitgauge.validation.dates import forecast_date
 from fitgauge.validation.noise import growing_noise, multiplicative_noise, weighted_for
 from fitgauge.validation.training import TrainingSet
 
@@ -19,6 +20,8 @@ def choose_for_noise(training: TrainingSet) -> SearchResult:
         search = choose_model(training)
         noise = growing_noise(search.own, training) if training.settings.judged else None
         return replace(search, notes=(*search.notes, _advice(noise.rule))) if noise else search
+    if forecast_date(training.data):  # Its errors grow with the horizon, and it has its logarithm.
+        return choose_model(training)
     if (noise := multiplicative_noise(training)) is None:
         search = choose_model(training, watches_noise=True)
         if (noise := search.noise) is None:

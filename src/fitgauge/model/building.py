@@ -18,10 +18,11 @@ from fitgauge.metrics import Scores, root_mean_square
 from fitgauge.model.automatic_weights import choose_for_noise
 from fitgauge.model.bounds import Bounds, as_held
 from fitgauge.model.calibration import calibrate
+from fitgauge.model.horizon import with_growth_removed
 from fitgauge.model.model import Model
 from fitgauge.predictor.interface import Predictor
 from fitgauge.tables.options import ReadOptions
-from fitgauge.validation.candidate import Candidate, SearchResult
+from fitgauge.validation.candidate import Candidate, HeldOut, SearchResult
 from fitgauge.validation.scoring import training_scores
 from fitgauge.validation.training import TrainingSet
 
@@ -93,11 +94,17 @@ def _fit_once(candidate: Candidate, training: TrainingSet) -> Any:
     )
 
 
-def calibrated(model: Fitted, candidate: Candidate, training: TrainingSet) -> Fitted:
-    """With intervals from the candidate's errors on the folds of `training`."""
+def calibrated(
+    model: Fitted, candidate: Candidate, training: TrainingSet, tested: Model | None = None
+) -> Fitted:
+    """With intervals from the candidate's errors on the folds, and a `tested` forecast's too."""
     if not isinstance(model, Model) or candidate.validation is None:
         return model
     dataset, held_out = training.data.dataset, candidate.held_out
+    if tested and tested.horizon:
+        test = training.data.split.test
+        forecast = tested.predict_rows(dataset.features, test)
+        held_out = HeldOut(np.append(held_out.rows, test), np.append(held_out.predicted, forecast))
     kept = evenly_spread(len(held_out.rows), HELD_OUT_ROWS)
     rows, weights = held_out.rows[kept], None
     if dataset.weights and model.weighting:
@@ -105,11 +112,14 @@ def calibrated(model: Fitted, candidate: Candidate, training: TrainingSet) -> Fi
     elif model.weighting and model.weighting.follows_predictions:
         weights = model.weighting.of_predictions(model.predict_rows(dataset.features, rows))
         weights /= model.weighting.mean
-    x, y = model.encoding.encoder(dataset.features)(rows), dataset.target.values[rows]
+    x = model.encoding.encoder(dataset.features)(rows)
+    horizon, y = with_growth_removed(training, model.encoding, held_out.take(kept))
+    if horizon:  # A few forecasts do not show how the errors' size changes with the date.
+        x[horizon.input] = model.encoding.inputs[horizon.input].high
     batch, indicators = Batch(x, y, weights, 0, (0, len(y))), model.encoding.indicators
     levels = training.data.split.units_of(rows) if training.data.split.levels else None
     calibration = calibrate(model.predictor, batch, held_out.predicted[kept], indicators, levels)
-    return replace(model, calibration=calibration)
+    return replace(model, calibration=calibration, horizon=horizon)
 
 
 def refitted(
@@ -119,9 +129,9 @@ def refitted(
     if not training.data.stats.test.target.rows:
         return tested
     model: Model = fit_model(candidate, training.widened(rows) if rows else training.unsplit)
-    if model.encoding.has_inputs_of(tested.encoding) and not model.weighting:
+    if model.encoding.has_inputs_of(tested.encoding) and not (model.weighting or tested.horizon):
         return replace(model, calibration=tested.calibration)
-    return calibrated(model, candidate, training)
+    return calibrated(model, candidate, training, tested)
 
 
 def predictor_of(model: Any) -> Callable[[Dataset], Floats]:

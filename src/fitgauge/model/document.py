@@ -17,6 +17,7 @@ from fitgauge.families.registry import read_predictor
 from fitgauge.model.bounds import Bounds
 from fitgauge.model.calibration import Calibration
 from fitgauge.model.columns_document import read_encoding, write_encoding
+from fitgauge.model.horizon import Horizon
 from fitgauge.model.state import ModelState
 from fitgauge.predictor.fields import MOST_ROWS, Document, Field
 from fitgauge.predictor.interface import FileContext
@@ -36,6 +37,7 @@ def write_model(model: ModelState) -> Document:
         "bounds": [bound if math.isfinite(bound) else None for bound in model.bounds],
         "predictor": {"family": predictor.family, **predictor.document()},
         "intervals": calibration and _write_calibration(calibration),
+        "horizon": model.horizon and asdict(model.horizon),
     }
 
 
@@ -60,6 +62,7 @@ def read_model(document: Field) -> ModelState:
         weighting=None if weights.is_null else _read_weighting(weights),
         bounds=_read_bounds(document["bounds"]),
         calibration=None if intervals.is_null else _read_calibration(intervals, encoding),
+        horizon=_read_horizon(document["horizon"], encoding),
     )
 
 
@@ -69,13 +72,20 @@ def from_version_1(document: Document) -> Document:
     is_plain = polynomial["family"].one_of(("plain", "flexible")) == "plain"
     changes = {"family": "polynomial"} if is_plain else {"effective_parameters": None}
     document = document | {"bounds": [None, None], "gap_codes": []}
-    return document | {"predictor": polynomial.value | changes, "weights": None}
+    return document | {"predictor": polynomial.value | changes, "weights": None, "horizon": None}
 
 
 def _read_bounds(field: Field) -> Bounds:
     low, high = field.entries(2)
     floor = -math.inf if low.is_null else low.number()
     return Bounds(floor, math.inf if high.is_null else high.number(floor))
+
+
+def _read_horizon(field: Field, encoding: Encoding) -> Horizon | None:
+    if field.is_null:
+        return None
+    date = field["input"].whole(0, len(encoding.inputs) - 1)
+    return Horizon(date, field["days"].number(0), field["doubling_days"].number(math.ulp(0.0)))
 
 
 def _read_weighting(field: Field) -> Weighting:

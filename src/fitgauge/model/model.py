@@ -221,6 +221,8 @@ class Model(ModelState):
             sizes = np.sqrt(variances + self.predictor.leverages(x))
             if self.calibration:
                 sizes *= self.calibration.sizes(x, predicted)
+            if self.horizon:
+                sizes *= self.horizon.widening(self.encoding, x)
             found[1:, span] = predicted + ends * sizes
             self.bounds.hold(found[1:, span])
 

@@ -8,6 +8,7 @@ from fitgauge.data.gap_codes import GapCodes
 from fitgauge.data.weights import Weighting
 from fitgauge.model.bounds import Bounds
 from fitgauge.model.calibration import Calibration
+from fitgauge.model.horizon import Horizon
 from fitgauge.predictor.interface import Predictor
 from fitgauge.tables.options import ReadOptions
 
@@ -26,6 +27,8 @@ class ModelState:
     bounds: Bounds = field(default_factory=Bounds)
     # None where the classical intervals hold.
     calibration: Calibration | None = None
+    # Of a model that was validated by forecasting.
+    horizon: Horizon | None = None
 
     @property
     def family(self) -> str:
@@ -45,6 +48,11 @@ class ModelState:
     def binding(self) -> Bounds:
         """The bounds that predictions must be held to. Intervals are held to all."""
         return self.bounds.beyond(self.predictor.reach)
+
+    @cached_property
+    def ranges(self) -> Encoding:
+        """The encoding, with the ranges inside which a row is not flagged."""
+        return self.horizon.stretched(self.encoding) if self.horizon else self.encoding
 
     @cached_property
     def features(self) -> tuple[str, ...]:

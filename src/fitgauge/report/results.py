@@ -13,8 +13,9 @@ from fitgauge.metrics import Scores
 from fitgauge.model.inference import LackOfFit
 from fitgauge.model.model import Model
 from fitgauge.notes import Note
-from fitgauge.report.sample import RowSample
+from fitgauge.report.sample import ForecastSample, RowSample
 from fitgauge.validation.complexity import ComplexityCurve
+from fitgauge.validation.last_season import LastSeason
 from fitgauge.validation.learning import LearningCurve
 from fitgauge.validation.outliers.finding import Outlier
 from fitgauge.verdict.evidence import Evidence
@@ -24,6 +25,7 @@ _FOR_THE_PAGE = (
     "train_sample",
     "test_sample",
     "outlier_sample",
+    "forecast_sample",
     "command",
     "sources",
     "fit_contrasts",
@@ -84,6 +86,8 @@ class Results:
     test_without_outliers: Scores | None = None
     # For a shuffled time series: the same recipe trained on earlier rows, scored on later ones.
     forward: Scores | None = None
+    # For a forecast: how it fares against the repeated last season, in "validation" and "test".
+    last_season: dict[str, LastSeason] | None = None
     # Whether `test` is nested cross-validation over all the rows, as none were kept back.
     nested: bool = False
     # The model to use: from `fit` a `Model` that has seen every row, from `diagnose` the estimator.
@@ -102,6 +106,7 @@ class Results:
     # The rows that no plausible noise explains.
     outliers: tuple[Outlier, ...] = ()
     outlier_sample: RowSample | None = None
+    forecast_sample: ForecastSample | None = None
     train_sample: RowSample | None = None
     test_sample: RowSample | None = None
     # The shell command, or the Python call, that gives this report again.

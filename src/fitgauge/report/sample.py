@@ -1,6 +1,7 @@
 """The few rows that a report keeps, for charts."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,14 @@ class RowSample:
     actual: Floats
     predicted: Floats
     features: tuple[Column, ...] = ()
+
+
+class ForecastSample(NamedTuple):
+    """The rows just before and just after the last training date, which is feature `date`."""
+
+    date: int
+    before: RowSample
+    after: RowSample
 
 
 def pick_rows(count: int, most: int = _MOST_ROWS) -> Integers:

@@ -76,6 +76,8 @@ class Candidate:
 
     # The gain that a longer model needs to displace it.
     margin: float = thresholds.LEAST_GAIN
+    # Whether it is the safer forecast, which displaces the leader unless it is materially worse.
+    is_safer: bool = False
     # Whether its errors are so evidently noise that no smoother model needs a try.
     leaves_only_noise: bool = False
     # Whether it bends so closely to its rows that neighbours' errors cannot show what it missed.

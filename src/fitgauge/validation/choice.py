@@ -37,6 +37,8 @@ def choose(
 
 def displaces(leader: Candidate, comparison: Comparison, training: TrainingSet) -> bool:
     """A margin of 0 or less says that the leader is the riskier model, with no claim to a tie."""
+    if comparison.rival.is_safer:
+        return comparison.gain > -thresholds.MATERIAL_GAIN
     rival, doubt = comparison.rival, min(comparison.gain_error, thresholds.MATERIAL_GAIN)
     if training.has_few_features and leader.is_short != rival.is_short:
         if leader.is_short:

@@ -65,6 +65,8 @@ def about_test_rows(model: Model, train: Scores, tested: Tested) -> Iterator[Not
     if tested.scores.rmse < max(1.4 * train.rmse, 1e-9 * standard_deviation(dataset.target.values)):
         return
     beyond = model.encoding.outside_range(dataset.features, np.arange(len(dataset)))
+    if model.horizon:  # Later dates are what a forecast is for.
+        beyond.pop(model.encoding.inputs[model.horizon.input].column, None)
     if not beyond:
         return
     outside = np.logical_or.reduce(list(beyond.values()))

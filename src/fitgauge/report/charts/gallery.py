@@ -4,6 +4,7 @@ from fitgauge.report.charts.chart import Chart
 from fitgauge.report.charts.effects import effect_charts
 from fitgauge.report.charts.error_curves import complexity_chart, learning_chart
 from fitgauge.report.charts.fitted import fit_chart
+from fitgauge.report.charts.forecast import forecast_charts
 from fitgauge.report.charts.residuals import residual_charts
 from fitgauge.report.results import Results
 from fitgauge.runtime.threads import numerics
@@ -13,8 +14,10 @@ from fitgauge.runtime.threads import numerics
 def charts_of(report: Results) -> list[Chart]:
     charts = list(complexity_chart(report.curve, report.remedy)) if report.curve else []
     train = report.train_sample
+    charts += forecast_charts(report)
     if train and len(train.features) == 1:
-        charts += fit_chart(report, train)
+        # A forecast's chart has shown the data and the model, but no remedy.
+        charts += fit_chart(report, train) if report.remedy or not report.forecast_sample else ()
     elif train and train.features:
         charts += effect_charts(report.tested, train, report.target)
     charts += residual_charts(report)

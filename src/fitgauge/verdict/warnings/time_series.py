@@ -1,6 +1,5 @@
 """Noticing that shuffled rows are a time series, whose neighbours make a test too easy."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -10,10 +9,11 @@ from fitgauge.data.dataset import Dataset
 from fitgauge.data.splits.split import Split
 from fitgauge.errors import NO_SHUFFLE, option, quoted
 from fitgauge.formatting import show_error, show_r2
-from fitgauge.metrics import Scores, correlation, standard_deviation
+from fitgauge.metrics import Scores, standard_deviation
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
 from fitgauge.validation import thresholds
+from fitgauge.validation.dates import are_alike
 
 # Row order is judged on a stretch of this many rows.
 _STRETCH = 4000
@@ -45,7 +45,7 @@ def _follows_clock(y: Floats, clock: Column) -> bool:
     if len(times) < thresholds.FEWEST_TIMES:
         return False
     means = np.bincount(inverse, y[known]) / counts
-    return _runs_like_time(clock, times) and _are_alike(means, thresholds.ALIKE_BY_CLOCK)
+    return _runs_like_time(clock, times) and are_alike(means, thresholds.ALIKE_BY_CLOCK)
 
 
 def _runs_like_time(clock: Column, times: Floats) -> bool:
@@ -65,7 +65,7 @@ def _follows_calendar(rows: Dataset) -> bool:
     if len(times) < 2 or len(rows) < thresholds.FEWEST_TIMES or not any(map(is_sorted, times)):
         return False
     are_distinct = len(np.unique(np.column_stack(times), axis=0)) == len(rows)
-    return are_distinct and _are_alike(rows.target.values, thresholds.ALIKE_BY_CLOCK)
+    return are_distinct and are_alike(rows.target.values, thresholds.ALIKE_BY_CLOCK)
 
 
 def _follows_row_order(rows: Dataset, predict: Callable[[Dataset], Floats]) -> bool:
@@ -76,7 +76,7 @@ def _follows_row_order(rows: Dataset, predict: Callable[[Dataset], Floats]) -> b
     counters = [column for column in rows.features if _counts_steps(column.values)]
     errors = y - predict(rows)
     needed = thresholds.ALIKE_BY_CLOCK if counters else thresholds.ALIKE_BY_ROW
-    if np.abs(errors).mean() <= 1e-9 * standard_deviation(y) or not _are_alike(errors, needed):
+    if np.abs(errors).mean() <= 1e-9 * standard_deviation(y) or not are_alike(errors, needed):
         return False
     others = [column for column in rows.features if column not in counters]
     return not (
@@ -85,11 +85,6 @@ def _follows_row_order(rows: Dataset, predict: Callable[[Dataset], Floats]) -> b
         or any(_breaks_errors(column, errors) for column in (*others, *rows.identifiers))
         or any(_explains_errors(column, errors) for column in rows.identifiers)
     )
-
-
-def _are_alike(values: Floats, needed: float) -> bool:
-    by_chance = 3 / math.sqrt(len(values))
-    return correlation(values[:-1], values[1:]) > max(needed, by_chance)
 
 
 def _counts_steps(values: Floats) -> bool:
@@ -122,7 +117,7 @@ def _explains_errors(column: Column, errors: Floats) -> bool:
     """Whether neighbours err alike only for sharing a label that the model was not given."""
     _, members, counts = np.unique(column.values, return_inverse=True, return_counts=True)
     means = np.bincount(members, errors) / counts
-    return not _are_alike(errors - means[members], thresholds.ALIKE_BY_CLOCK)
+    return not are_alike(errors - means[members], thresholds.ALIKE_BY_CLOCK)
 
 
 def time_series_note(clock: Column, forward: Scores, is_estimator: bool) -> Note:
