@@ -6,6 +6,7 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.validation.comparison import exceeds_chance
+from fitgauge.validation.thresholds import FEWEST_TURNS
 
 _SECONDS_A_DAY = 86_400
 # Past this many days from 1970, a date has no count of seconds.
@@ -41,7 +42,7 @@ def find_cycles(days: Floats, values: Floats) -> list[Cycle]:
     found = []
     for cycle in CYCLES:
         steps = cycle.step_numbers(days)
-        if np.ptp(days) >= 1.5 * cycle.days and _repeats(steps, cycle.steps, values):
+        if np.ptp(days) >= FEWEST_TURNS * cycle.days and _repeats(steps, cycle.steps, values):
             found.append(cycle)
             if cycle is not YEAR:
                 places = np.unique(steps % cycle.steps, return_inverse=True)[1]
@@ -50,7 +51,7 @@ def find_cycles(days: Floats, values: Floats) -> list[Cycle]:
 
 
 def _repeats(steps: Integers, length: int, values: Floats) -> bool:
-    """Whether a step's place in the cycle tells more than a line and the steps before it do.
+    """Whether a step's place in the cycle tells more than a line and the step before it do.
 
     A level that wanders would otherwise pass for a season.
     """

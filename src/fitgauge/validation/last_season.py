@@ -8,7 +8,7 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.validation.comparison import gain, gain_error
 from fitgauge.validation.cycles import DAY, WEEK, YEAR, spacing
-from fitgauge.validation.thresholds import MATERIAL_GAIN
+from fitgauge.validation.thresholds import MATERIAL_GAIN, SURE_ERRORS
 
 # In days. Without a season, the last value is repeated.
 _SEASONS = {"day": DAY.days, "week": WEEK.days, "52 weeks": 52 * WEEK.days, "year": YEAR.days}
@@ -63,7 +63,8 @@ def against(
     actual, weights = forecasts.rows.y[known], forecasts.weights[known]
     own, other = ((p[known] - actual) ** 2 * weights for p in (forecasts.predicted, repeated))
     model_mse, mse = (float(losses.sum() / weights.sum()) for losses in (own, other))
-    wins = gain(model_mse, mse, rounding_mse) > max(MATERIAL_GAIN, 2 * gain_error(own, other))
+    needed = max(MATERIAL_GAIN, SURE_ERRORS * gain_error(own, other))
+    wins = gain(model_mse, mse, rounding_mse) > needed
     return LastSeason(season=season, rows=len(actual), model_mse=model_mse, mse=mse, wins=wins)
 
 

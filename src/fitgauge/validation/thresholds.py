@@ -59,6 +59,14 @@ FEW_ROWS = 20
 # With fewer rows for each column, a search fits noise that its folds would then mistake for skill.
 ROWS_PER_COLUMN = 25
 
+# --- Calendars.
+
+# With fewer turns of a cycle, most of it is seen only once and cannot be told from the trend.
+FEWEST_TURNS = 1.5
+# Dozens of interactions may be tried, so each must gain by this many standard errors. So must the
+# last season, whose errors run alike, before it overrules a forecast.
+SURE_ERRORS = 2
+
 # --- Warnings: leaks and relabelling.
 
 # A leak leaves at most this share of the target's variance: one column, which may be rounded or

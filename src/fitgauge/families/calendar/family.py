@@ -18,7 +18,13 @@ from fitgauge.notes import Note
 from fitgauge.validation.candidate import Candidate, Family, HeldOut, SearchResult
 from fitgauge.validation.comparison import compare, gain, gain_error
 from fitgauge.validation.dates import SAMPLE_ROWS, Dated, are_alike, forecast_date, look_at_dates
-from fitgauge.validation.thresholds import ALIKE_BY_CLOCK, FEWEST_TIMES, LEAST_GAIN, SHRUNK_GAIN
+from fitgauge.validation.thresholds import (
+    ALIKE_BY_CLOCK,
+    FEWEST_TIMES,
+    LEAST_GAIN,
+    SHRUNK_GAIN,
+    SURE_ERRORS,
+)
 from fitgauge.validation.training import TrainingSet
 
 _MOST_FOLDS = 10
@@ -118,7 +124,11 @@ def _kept_blocks(blocks: Sequence[Block], losses: Callable[[Integers], Floats]) 
     current = losses(_places(blocks, sorted(kept)))
     for number in (*reversed(cycles), *others):
         changed = losses(_places(blocks, sorted(kept ^ {number})))
-        needed = 0.0 if number in cycles else max(SHRUNK_GAIN, 2 * gain_error(current, changed))
+        needed = (
+            0.0
+            if number in cycles
+            else max(SHRUNK_GAIN, SURE_ERRORS * gain_error(current, changed))
+        )
         if gain(current.sum(), changed.sum(), 0) > needed:
             kept, current = kept ^ {number}, changed
     return sorted(kept)

@@ -10,6 +10,7 @@ import numpy as np
 from fitgauge.arrays import Floats
 from fitgauge.data.encoding import Input
 from fitgauge.validation.cycles import DAY, WEEK, YEAR, Cycle, spacing
+from fitgauge.validation.thresholds import FEWEST_TURNS
 
 NO_INPUT = -1
 # A cycle's outline comes first, and then its detail: the last harmonic of each.
@@ -89,7 +90,7 @@ def _cycle_blocks(days: Floats, cycles: Sequence[Cycle]) -> Iterator[Block]:
         # The product of two waves is a pair of waves, at the sum and the difference of their rates.
         daily = _harmonics(DAY, days, 1, _CHANGING_HARMONICS[DAY])
         for cycle in (WEEK, YEAR):
-            if np.ptp(days) > 1.5 * cycle.days:
+            if np.ptp(days) >= FEWEST_TURNS * cycle.days:
                 slower = _harmonics(cycle, days, 1, _CHANGING_HARMONICS[cycle])
                 rates = [a + sign * b for a, b, sign in product(daily, slower, (-1, 1))]
                 yield Block(f"{DAY.name} by {cycle.name}", _waves(rates))
@@ -98,7 +99,7 @@ def _cycle_blocks(days: Floats, cycles: Sequence[Cycle]) -> Iterator[Block]:
 def _harmonics(cycle: Cycle, days: Floats, first: int, last: int) -> list[float]:
     """Those that these dates can tell from slower ones."""
     places = len(np.unique(cycle.step_numbers(days) % cycle.steps))
-    if cycle is YEAR and spacing(days) < 27:
+    if cycle is YEAR and spacing(days) < 27:  # Finer than months.
         places = int(cycle.days / spacing(days))
     return [k / cycle.days for k in range(first, min(last, places // 2) + 1)]
 
