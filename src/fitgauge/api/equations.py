@@ -82,7 +82,8 @@ def _about_parting(model: Model, search: SearchResult, training: TrainingSet) ->
     item, (column,) = model.encoding.inputs[0], training.data.dataset.features
     reach = _REACH * (item.high - item.low)
     below = item.low - reach if item.low < 0 else max(item.low - reach, (1 - _REACH) * item.low)
-    ends = [replace(column, values=np.array([item.high + reach, below]))]
+    beyond = [item.high + reach, below] if below < item.low else [item.high + reach]
+    ends = [replace(column, values=np.array(beyond))]
     few = training.with_inputs_kept(data=_sampled(training))
     rivals = [fit_model(replace(own, weighting=search.own.weighting), few) for own in close]
     own, others = model.predict_rows(ends), np.array([r.predict_rows(ends) for r in rivals])
