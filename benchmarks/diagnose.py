@@ -4,6 +4,7 @@ Run `python benchmarks/diagnose.py [--rows 2000] [--cpu-time]`. The method is in
 """
 
 import argparse
+import resource
 import time
 import warnings
 from functools import partial
@@ -18,7 +19,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import validation_curve
+from sklearn.model_selection import cross_val_score, validation_curve
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -31,9 +32,10 @@ from xgboost import XGBRegressor
 
 import fitgauge as fg
 from fitgauge.data.settings import Settings
-from fitgauge.families.estimators.inputs import read_examples, split_examples
-from fitgauge.families.estimators.inspection import fitted, recipe_of
+from fitgauge.families.estimators.inputs import read_examples, training_examples
+from fitgauge.families.estimators.inspection import fitted
 from fitgauge.families.estimators.known import hyperparameters_of
+from fitgauge.families.estimators.recipes import recipe_of
 
 MODELS = {
     "polynomial": make_pipeline(StandardScaler(), PolynomialFeatures(2), LinearRegression()),
@@ -66,19 +68,41 @@ def curves(recipe, ladders, X, y, folds):
         validation_curve(recipe, X, y, param_name=parameter, param_range=values, **options)
 
 
+def within_reach(dial):
+    """Rounds go on for as long as they gain, which the peer cannot know. It stops at four times."""
+    return dial.values[: dial.own + 3] if dial.costly else dial.values
+
+
 def compare(model, X, y, clock):
     """Seconds for `diagnose`, and for `validation_curve` on its whole ladders and on its curve."""
-    data = split_examples(read_examples(X, y, None), Settings(test_size=0.2))
+    data = training_examples(read_examples(X, y, None), Settings(test_size=0.2)).data
     recipe, folds = recipe_of(model, 0), data.split.fold_rows()
     own = fitted(recipe, data.dataset.take(data.split.train))
     dials = hyperparameters_of(recipe, own, len(folds[0][0]), y.std())
-    ladders = {dial.parameter: dial.values for dial in dials}
+    ladders = {dial.parameter: within_reach(dial) for dial in dials}
     diagnose = partial(fg.diagnose, model, X, y, folds=5, time_budget=None)
     report = diagnose()
     parameter = next(dial.parameter for dial in dials if dial.name == report.curve.parameter)
     drawn = {parameter: report.curve.values}
     peers = (partial(curves, recipe, values, X, y, folds) for values in (ladders, drawn))
     return [timed(function, clock) for function in (diagnose, *peers)], report.verdict.kind
+
+
+def at_scale(clock):
+    """Run first, as the peak memory is that of the whole process."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1_000_000, 5))
+    y = X @ rng.normal(size=5) + rng.normal(size=len(X))
+    own = timed(partial(fg.diagnose, Ridge(), X, y), clock)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    ratio = own / timed(partial(cross_val_score, Ridge(), X, y), clock)
+    print(f"Ridge on a million rows: {own:.1f} s, {ratio:.1f} cross_val_scores, {peak:.0f} MB.")
+    levels = rng.integers(5, size=(400, 5000))
+    table = {f"c{i}": np.array(list("abcde"))[column] for i, column in enumerate(levels)}
+    signal = levels[:3].sum(axis=0)
+    table |= {"actual": signal + rng.normal(size=5000), "predicted": signal}
+    table["split"] = np.where(np.arange(5000) < 4000, "train", "test")
+    print(f"check with 400 category columns: {timed(partial(fg.check, table), clock):.1f} s.\n")
 
 
 def main():
@@ -89,6 +113,8 @@ def main():
     clock = time.process_time if options.cpu_time else time.perf_counter
     warnings.simplefilter("ignore")
     describe_machine("scikit-learn", "lightgbm")
+    with threadpool_limits(1):
+        at_scale(clock)
     X, y = make_friedman1(options.rows, n_features=5, noise=1, random_state=0)
     print("| family | verdict | diagnose, s | times faster | than the drawn curve alone |")
     print("|---|---|---|---|---|")

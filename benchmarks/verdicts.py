@@ -1,7 +1,7 @@
-"""How often `diagnose` is right, beside skore's checks and the two-score rule.
+"""How often `diagnose` and `check` are right, beside skore's checks and the two-score rule.
 
-Run `python benchmarks/verdicts.py [--trials 1350] [--seed 2028]`. The method is in
-docs/benchmarks.md.
+Run `python benchmarks/verdicts.py [--trials 1350] [--real-trials 540] [--seed 2028] [--no-skore]`.
+The method is in docs/benchmarks.md.
 """
 
 import argparse
@@ -9,10 +9,11 @@ import math
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import cycle, islice, product
 
 import numpy as np
+from public_tables import public_tables
 from sklearn.base import clone
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
@@ -21,7 +22,6 @@ from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
-from skore import EstimatorReport, configuration
 
 import fitgauge as fg
 
@@ -53,20 +53,48 @@ def mse(model, X, y):
     return float(np.mean((model.predict(X) - y) ** 2))
 
 
-class World:
-    """A random signal with noise: rows to train and test on, and thousands of fresh ones."""
+def simulated(rng):
+    """A random signal with noise."""
+    rows, features = int(rng.choice(ROWS)), int(rng.integers(1, 5))
+    X = rng.uniform(-1, 1, (rows + FRESH_ROWS, features))
+    parts = [SHAPES[rng.integers(len(SHAPES))](column) for column in X.T]
+    if features > 1 and rng.random() < 0.4:
+        parts.append(X[:, 0] * X[:, 1])
+    signal = sum(rng.normal() * part / part.std() for part in parts)
+    y = signal + rng.choice([0.1, 0.25, 0.5, 1.0]) * signal.std() * rng.normal(size=len(X))
+    return World(X, y, rows)
 
-    def __init__(self, rng):
-        self.rows, self.features = int(rng.choice(ROWS)), int(rng.integers(1, 5))
-        X = rng.uniform(-1, 1, (self.rows + FRESH_ROWS, self.features))
-        parts = [SHAPES[rng.integers(len(SHAPES))](column) for column in X.T]
-        if self.features > 1 and rng.random() < 0.4:
-            parts.append(X[:, 0] * X[:, 1])
-        signal = sum(rng.normal() * part / part.std() for part in parts)
-        y = signal + rng.choice([0.1, 0.25, 0.5, 1.0]) * signal.std() * rng.normal(size=len(X))
-        cuts = [self.rows * 4 // 5, self.rows]
+
+@cache
+def large_tables():
+    """The complete rows of their numeric columns, standardised."""
+    tables = []
+    for _, frame, y in public_tables():
+        numbers = frame.select_dtypes("number").dropna(axis=1, thresh=int(0.95 * len(frame)))
+        complete = numbers.notna().all(axis=1).to_numpy()
+        if complete.sum() > 2500:
+            X = numbers[complete].to_numpy(float)
+            X = X[:, X.std(axis=0) > 0]
+            tables.append(((X - X.mean(axis=0)) / X.std(axis=0), y[complete]))
+    return tables
+
+
+def real(rng):
+    """Some rows and columns of a large public table."""
+    X, y = large_tables()[rng.integers(len(large_tables()))]
+    rows, features = int(rng.choice(ROWS[1:])), rng.integers(1, min(5, X.shape[1] + 1))
+    columns = rng.choice(X.shape[1], features, replace=False)
+    drawn = rng.permutation(len(y))[: rows + FRESH_ROWS]
+    return World(X[drawn][:, columns], y[drawn], rows)
+
+
+class World:
+    """Rows to train and test on, and thousands of fresh ones."""
+
+    def __init__(self, X, y, rows):
+        self.rows, self.features, self.trained = rows, X.shape[1], rows * 4 // 5
+        cuts = [self.trained, rows]
         self.train, self.test, self.fresh = zip(np.split(X, cuts), np.split(y, cuts), strict=True)
-        self.trained = cuts[0]
 
     def true_error(self, model):
         return mse(model.fit(*self.train), *self.fresh)
@@ -124,14 +152,14 @@ class Trial:
     truth: str
 
 
-def trials(count, seed):
+def trials(draw, count, seed):
     """Equally many of each family in each class."""
     rng = np.random.default_rng(seed)
     makers = dict(zip(FAMILIES, (polynomials, trees, neighbours), strict=True))
     for family, wanted in islice(cycle(product(FAMILIES, CLASSES)), count):
         found = None
         while found is None:
-            world = World(rng)
+            world = draw(rng)
             for model, *errors in makers[family](world, rng):
                 if true_class(*errors) == wanted:
                     found = Trial(world, family, model.fit(*world.train), errors[0], wanted)
@@ -144,15 +172,18 @@ def diagnose(trial, unit=1.0):
     return fg.diagnose(clone(trial.model), X, y * unit, X_test=X_test, y_test=y_test * unit)
 
 
-def by_check(trial):
+def by_check(trial, with_features=True):
     X, y = map(np.concatenate, zip(trial.world.train, trial.world.test, strict=True))
     table = {"actual": y, "predicted": trial.model.predict(X)}
     table["split"] = np.where(np.arange(len(y)) < trial.world.trained, "train", "test")
-    features = {f"x{i}": column for i, column in enumerate(X.T)}
+    features = {f"x{i}": column for i, column in enumerate(X.T) if with_features}
     return fg.check(table | features).verdict.kind
 
 
 def by_skore(trial):
+    from skore import EstimatorReport, configuration
+
+    configuration.show_progress = False
     (X, y), (X_test, y_test) = trial.world.train, trial.world.test
     report = EstimatorReport(clone(trial.model), X_train=X, y_train=y, X_test=X_test, y_test=y_test)
     others = [entry[:6] for entry in report.checks.available() if entry[:6] > "SKD002"]
@@ -170,40 +201,39 @@ def summarise(name, pairs):
     decided = [(t, "good" if k == "data-limited" else k) for t, k in pairs if k != "inconclusive"]
     groups = [decided, *([pair for pair in decided if pair[0] == kind] for kind in CLASSES)]
     shares = [1 - len(decided) / len(pairs), *(np.mean([t == k for t, k in g]) for g in groups)]
+    shares.append(np.mean([k in ("overfit", "underfit") for t, k in pairs if t == "good"]))
     print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |")
 
 
-def simulate(count, seed):
-    rivals = {"`check`, with features": by_check, "skore": by_skore, "two scores": by_two_scores}
+def measure(trials, rivals):
     verdicts = {
         name: [] for name in ("`diagnose`", *FAMILIES, *(f"{n} rows" for n in ROWS), *rivals)
     }
-    helped, changed, crossed = [], [], []
-    for number, trial in enumerate(trials(count, seed)):
+    gains, changed, crossed = [], [], []
+    for number, trial in enumerate(trials):
         report = diagnose(trial)
         for name in ("`diagnose`", trial.family, f"{trial.world.rows} rows"):
             verdicts[name].append((trial.truth, report.verdict.kind))
         for name, rival in rivals.items():
             verdicts[name].append((trial.truth, rival(trial)))
         if report.remedy:
-            gain = 1 - mse(report.remedy.model, *trial.world.fresh) / trial.error
-            helped.append(gain > 0)
+            gains.append(1 - mse(report.remedy.model, *trial.world.fresh) / trial.error)
             if trial.truth == "good" and report.remedy.parameter is None:
-                crossed.append(gain >= 0.2)
+                crossed.append(gains[-1])
         if number % 4 == 0:
             changed += [diagnose(trial, u).verdict.kind != report.verdict.kind for u in (1e-3, 1e6)]
-    print(
-        "| | inconclusive | right, of the rest | overfit | underfit | good |"
-        + "\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("| | inconclusive | right, of the rest | overfit | underfit | good | good ones failed |")
+    print("|---" * 7 + "|")
     for name, pairs in verdicts.items():
-        summarise(name, pairs)
-    print(f"\nThe remedy lowers the true error in {np.mean(helped):.1%} of {len(helped)} offers.")
+        if pairs:
+            summarise(name, pairs)
+    helped = np.mean(np.greater(gains, 0))
+    print(f"\nThe remedy lowers the true error in {helped:.1%} of {len(gains)} offers.")
+    decided = sum(kind != "inconclusive" for _, kind in verdicts["`diagnose`"])
     print(
-        f"Counted as wrong: {len(crossed)} models that are the best of their family were called "
-        f"underfit for boosted trees, which truly gain 20% or more in {sum(crossed)}."
+        f"Counted as wrong, of {decided} decided: {len(crossed)} models that are the best of their "
+        f"family, for another family. It truly gains 20% or more in "
+        f"{sum(g >= 0.2 for g in crossed)}, and 50% in {sum(g >= 0.5 for g in crossed)}."
     )
     print(f"Rescaling y changes {sum(changed)} of {len(changed)} verdicts.\n")
 
@@ -253,12 +283,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1350)
     parser.add_argument("--seed", type=int, default=2028)
+    parser.add_argument("--real-trials", type=int, default=540)
+    parser.add_argument("--no-skore", action="store_true", help="it takes most of the time")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    configuration.show_progress = False
-    simulate(options.trials, options.seed)
+    rivals = {
+        "`check`, with features": by_check,
+        "`check`, without": partial(by_check, with_features=False),
+        **({} if options.no_skore else {"skore": by_skore}),
+        "two scores": by_two_scores,
+    }
+    measure(trials(simulated, options.trials, options.seed), rivals)
     named_cases(options.seed)
     coverage(options.seed)
+    print("\nOn real tables:\n")
+    measure(trials(real, options.real_trials, options.seed), rivals)
 
 
 if __name__ == "__main__":

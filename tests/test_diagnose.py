@@ -21,7 +21,7 @@ from sklearn.ensemble import (
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -33,7 +33,7 @@ from xgboost import XGBRegressor
 import fitgauge as fg
 from fitgauge.data.settings import Settings
 from fitgauge.families.estimators import shortcuts, validator
-from fitgauge.families.estimators.inputs import read_examples, split_examples
+from fitgauge.families.estimators.inputs import read_examples, training_examples
 
 
 def wave(rng, rows=200, noise=0.3):
@@ -174,7 +174,7 @@ def test_units_change_no_verdict(model, rng):
 def test_shortcuts_give_the_errors_of_refitting(model, parameter, rng):
     X, y = wave(rng, 120)
     curve = fg.diagnose(model, X, y, test_size=0, folds=3).curve
-    folds = split_examples(read_examples(X, y, None), Settings(folds=3)).split.fold_rows()
+    folds = training_examples(read_examples(X, y, None), Settings(folds=3)).data.split.fold_rows()
     assert len(curve.values) >= 5
     for value, found in list(zip(curve.values, curve.validation_mse, strict=True))[:9]:
         predicted = cross_val_predict(clone(model).set_params(**{parameter: value}), X, y, cv=folds)
@@ -190,7 +190,7 @@ def test_units_break_no_ties_in_a_tree(rng):
 def test_a_cut_forest_is_a_shallow_forest(rng):
     X, y = wave(rng)
     deep, shallow = (RandomForestRegressor(5, max_depth=d, random_state=0) for d in (None, 3))
-    cut = shortcuts.by_depth(deep.fit(X, y), X, [3, None], y)
+    cut = shortcuts.BY_DEPTH.predict([3, None], deep.fit(X, y), X, y)
     assert cut == pytest.approx(np.array([shallow.fit(X, y).predict(X), deep.predict(X)]))
 
 
@@ -198,7 +198,7 @@ def test_a_solver_that_drops_terms_is_judged_as_it_is(rng):
     X, y = wave(rng)
     X = 1000 * (X + 4)
     report = fg.diagnose(polynomial(6), X, y, test_size=0)
-    folds = split_examples(read_examples(X, y, None), Settings()).split.fold_rows()
+    folds = training_examples(read_examples(X, y, None), Settings()).data.split.fold_rows()
     expected = np.mean((cross_val_predict(polynomial(6), X, y, cv=folds) - y) ** 2)
     assert report.validation.mse == pytest.approx(expected, rel=1e-3)
     assert expected > 2 * fg.sweep(X, y, max_degree=6).validation_mse[6]
@@ -206,7 +206,7 @@ def test_a_solver_that_drops_terms_is_judged_as_it_is(rng):
 
 def test_a_fitted_estimator_is_scored_as_it_stands(rng):
     (X, y), (X_test, y_test) = wave(rng), wave(rng, 50)
-    model = RandomForestRegressor(5).fit(X[:100], y[:100])
+    model = RandomForestRegressor(5).fit(X, y)
     before = pickle.dumps(model)
     for given in (model, FrozenEstimator(model)):
         report = fg.diagnose(given, X, y, X_test=X_test, y_test=y_test)
@@ -371,10 +371,8 @@ def test_bad_input(options, cause):
 
 def test_a_parameter_without_effect_vouches_for_nothing(rng):
     X = rng.normal(size=(300, 2))
-    search = GridSearchCV(DecisionTreeRegressor(), {"max_depth": [20]}, cv=2)
-    report = fg.diagnose(
-        search, X, X[:, 0] + rng.normal(size=300), parameter="max_depth", values=[2]
-    )
+    y = X[:, 0] + rng.normal(size=300)
+    report = fg.diagnose(KNeighborsRegressor(1), X, y, parameter="leaf_size", values=[2])
     assert (report.verdict.kind, "no_effect" in codes(report)) == ("overfit", True)
 
 

@@ -39,11 +39,11 @@ def rival(simpler, gain, error, train_mse=0.5):
     [
         (0.0, True, 0.04, 0.001, "good"),
         (0.0, True, 0.15, 0.05, "overfit"),
-        (0.9, True, 0.15, 0.04, "good"),
+        (0.9, True, 0.12, 0.02, "good"),
         (0.9, True, 0.21, 0.001, "overfit"),
         (0.95, False, 0.15, 0.05, "underfit"),
         (0.1, False, 0.21, 0.001, "underfit"),
-        (0.5, False, 0.25, 0.1, "inconclusive"),
+        (0.5, False, 0.22, 0.1, "inconclusive"),
     ],
 )
 def test_gains_between_5_and_20_percent_follow_the_signs(train_mse, simpler, gain, error, kind):

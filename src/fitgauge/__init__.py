@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fitgauge.api.checking import check
+    from fitgauge.api.comparing import compare
     from fitgauge.api.diagnosing import diagnose
     from fitgauge.api.estimator import PolynomialRegressor
     from fitgauge.api.fitting import fit
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from fitgauge.metrics import Scores, mse, rmse, rsq
     from fitgauge.model.model import Model, load
     from fitgauge.notes import Note
+    from fitgauge.report.comparison import Comparison, Gain
     from fitgauge.report.report import Report
     from fitgauge.report.results import Remedy
     from fitgauge.report.sample import RowSample
@@ -26,9 +28,11 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 
 __all__ = [
+    "Comparison",
     "ComplexityCurve",
     "Curve",
     "FitgaugeError",
+    "Gain",
     "LearningCurve",
     "Model",
     "Note",
@@ -40,6 +44,7 @@ __all__ = [
     "Scores",
     "Verdict",
     "check",
+    "compare",
     "diagnose",
     "diagnose_scores",
     "fit",
@@ -57,6 +62,8 @@ __all__ = [
 _MODULES = {
     "api.checking": ("check",),
     "validation.degree_curve": ("Curve",),
+    "api.comparing": ("compare",),
+    "report.comparison": ("Comparison", "Gain"),
     "api.diagnosing": ("diagnose",),
     "verdict.kinds": ("Verdict", "diagnose_scores"),
     "errors": ("FitgaugeError",),

@@ -1,7 +1,7 @@
 """MSE, RMSE and R². Each takes the prediction first, unlike scikit-learn's."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,21 +33,30 @@ class Scores:
     # 95% intervals, as (low, high). Only test scores have them.
     rmse_interval: tuple[float, float] | None = None
     r2_interval: tuple[float, float] | None = None
+    # The mean absolute error.
+    mae: float = math.nan
 
     @classmethod
     def of(cls, errors: "Stats", target: "Stats") -> "Scores":
-        return cls.from_spread(target.rows, errors.root_mean_square, target.spread)
+        scores = cls.from_spread(target.rows, errors.root_mean_square, target.spread)
+        return replace(scores, mae=errors.mean_size)
 
     @classmethod
     def of_rows(cls, predicted: Floats, actual: Floats, weights: Floats | None = None) -> "Scores":
-        error = root_mean_square(predicted - actual, weights)
-        return cls.from_spread(len(actual), error, Stats.of(actual, weights).spread)
+        errors, spread = predicted - actual, Stats.of(actual, weights).spread
+        scores = cls.from_spread(len(actual), root_mean_square(errors, weights), spread)
+        return replace(scores, mae=_mean_size(errors, weights))
 
     @classmethod
     def from_spread(cls, rows: int, error: float, spread: float) -> "Scores":
         """From the RMSE and the target's standard deviation."""
         ratio = error / spread if spread else math.nan
         return cls(rows, error * error, error, 1 - ratio * ratio)
+
+    def with_mae_of(self, errors: Floats, weights: Floats | None) -> "Scores":
+        """From the errors on these rows. Those on a fair sample of them give an estimate."""
+        size = root_mean_square(errors, weights)
+        return replace(self, mae=_mean_size(errors, weights) / size * self.rmse if size else 0.0)
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,12 @@ class Stats:
     weight: float = 0.0
     mean: float = 0.0
     spread: float = 0.0
+    # The mean absolute value, which only `of_errors` works out.
+    mean_size: float = 0.0
+
+    @classmethod
+    def of_errors(cls, errors: Floats, weights: Floats | None) -> "Stats":
+        return replace(cls.of(errors, weights), mean_size=_mean_size(errors, weights))
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None = None) -> "Stats":
@@ -78,7 +93,8 @@ class Stats:
         weight, step = self.weight + later.weight, later.mean - self.mean
         first, second = math.sqrt(self.weight / weight), math.sqrt(later.weight / weight)
         spread = math.hypot(first * self.spread, second * later.spread, first * second * step)
-        return Stats(self.rows + later.rows, weight, self.mean + step * second**2, spread)
+        size = first**2 * self.mean_size + second**2 * later.mean_size
+        return Stats(self.rows + later.rows, weight, self.mean + step * second**2, spread, size)
 
     @property
     def root_mean_square(self) -> float:
@@ -154,6 +170,10 @@ def correlation(a: Floats, b: Floats) -> float:
     """Pearson's, or 0 if either does not vary."""
     a, b = a - a.mean(), b - b.mean()
     return float(a @ b / math.sqrt(a @ a) / math.sqrt(b @ b)) if a.any() and b.any() else 0.0
+
+
+def _mean_size(values: Floats, weights: Floats | None) -> float:
+    return float(np.average(np.abs(values), weights=weights))
 
 
 def _vector(values: Any, name: str) -> Floats:

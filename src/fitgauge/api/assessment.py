@@ -1,5 +1,6 @@
 """From a search to a report: test the model once, judge it, and try the remedy."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,7 +15,7 @@ from fitgauge.api.forecasts import ForecastTest
 from fitgauge.api.outliers import Fitted, WildRows
 from fitgauge.api.repeats import settled
 from fitgauge.api.testing import is_nested, nested_test
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, evenly_spread
 from fitgauge.data.leaving_out import unsplit_without
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.splitter import split_note
@@ -31,19 +32,30 @@ from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.choice import choose
 from fitgauge.validation.comparison import Comparison, compare
 from fitgauge.validation.dates import has_cycles
+from fitgauge.validation.losses import SQUARED
 from fitgauge.validation.scoring import Tested, score
 from fitgauge.validation.structure import (
     is_chance_on_levels,
     may_blame_data_wrongly,
     misses_structure,
 )
-from fitgauge.validation.thresholds import FEW_ROWS, MATERIAL_GAIN
+from fitgauge.validation.thresholds import FEW_ROWS, MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.validation.training import TrainingSet
-from fitgauge.verdict.evidence import Evidence, is_cautious
+from fitgauge.validation.yardsticks import constant, neighbours_mse
+from fitgauge.verdict.evidence import Evidence, StandIn, overreach
 from fitgauge.verdict.forecasts import about_horizon, about_last_season, held_to_last_season
-from fitgauge.verdict.remarks import about_r2, about_reference, about_relatives, about_test_rows
+from fitgauge.verdict.remarks import (
+    about_loss,
+    about_r2,
+    about_reference,
+    about_relatives,
+    about_test_rows,
+)
 from fitgauge.verdict.rules import judge, winner
 from fitgauge.verdict.warnings.outliers import cost_of_keeping
+
+# On more training rows than this, the mean absolute error of our own models is an estimate.
+_MAE_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,10 +87,13 @@ class Assessment:
         last_season = forecast.last_season if forecast else {}
         evidence = held_to_last_season(evidence, last_season)
         better = winner(evidence)
-        relative = better.rival if better and better is not evidence.reference else None
+        relative = better.rival if better and better is evidence.relative else None
         remedy, improved = None, self.tested
-        if better:
-            remedy, improved = self._remedy(better.rival, is_relative=relative is not None)
+        if relative:
+            relative = search.tuned() if search.tuned else relative
+            remedy, improved = self._remedy(relative, is_relative=True)
+        elif better and evidence.reference and better.rival is evidence.reference.rival:
+            remedy, improved = self._remedy(better.rival, is_relative=False)
         warnings, forward = find_warnings(training, own, improved, self.separate)
         train_sample = self._sample(training.data.split.train)
         nested = test is not None and not self.separate and is_nested(training)
@@ -153,8 +168,8 @@ class Assessment:
         search, own = self.search, self.search.own
         evidence = Evidence(
             name=own.name[0].upper() + own.name[1:] if self.refit else "The model",
-            train=self.train,
-            validation=own.validation,
+            train=self._train_with_mae(),
+            validation=self._with_mae(own),
             test=test,
             relative=self._compare(search.relative) if search.relative else None,
             compared_with=search.compared_with,
@@ -164,32 +179,52 @@ class Assessment:
             rounding_mse=self.training.rounding_mse,
             nonparametric=own.nonparametric,
             linear=own.linear,
+            loss=own.loss,
+            lags=own.nonparametric and self._misses_later_levels(),
         )
         evidence = settled(evidence, own, self.training) if self.may_repeat else evidence
-        # The model's own family decides first, unless all of it may lack the calendar.
+        # The model's own family decides first, unless all of it may lack the calendar or a trend.
         better = winner(evidence)
-        if (better and not self._has_cycles) or not (reference := self._reference()):
+        if (better and not (self._has_cycles or evidence.lags)) or own.validation is None:
             return evidence
         if better:
+            reference = self._reference(is_suspect=True)
             instead = replace(evidence, relative=None, reference=reference)
-            is_far_better = reference.mse < (1 - MATERIAL_GAIN) * better.mse
+            is_far_better = reference and reference.mse < (1 - MATERIAL_GAIN) * better.mse
             return instead if is_far_better and winner(instead) else evidence
+        flat = None
+        if not self.chosen and (own.validation.r2 < SLIGHT_GAIN or own.loss != SQUARED):
+            flat = constant(self.training, own.loss)
+            evidence = replace(evidence, constant=self._compare(flat))
+        if not (reference := self._reference(evidence.lags or own.validation.r2 < SLIGHT_GAIN)):
+            return evidence
+        data, rounding_mse = self.training.data, self.training.rounding_mse
+        has_signal = flat is not None and compare(flat, reference.rival, data, rounding_mse).is_sure
+        evidence = replace(evidence, reference=reference, has_signal=has_signal)
         if search.compared_with:
-            return replace(evidence, reference=reference)
-        actual = self.training.data.dataset.target.values[own.held_out.rows]
-        cautious = is_cautious(own.held_out.predicted, actual)
-        return replace(evidence, cautious=cautious).with_stand_in(reference)
+            return evidence
+        actual = data.dataset.target.values[own.held_out.rows]
+        evidence = replace(evidence, overreach=overreach(own.held_out.predicted, actual))
+        return evidence.with_stand_in(StandIn(reference.mse, neighbours_mse(self.training)))
+
+    def _misses_later_levels(self) -> bool:
+        """Whether a material share of its error in forward folds is each fold's mean error."""
+        dataset, split = self.training.data.dataset, self.training.data.split
+        if not split.forward or self.search.own.validation is None:
+            return False
+        rows, predicted = self.search.own.held_out
+        errors = predicted - dataset.target.values[rows]
+        folds = np.array_split(errors, max(min(split.folds, len(errors) // FEW_ROWS), 1))
+        between = sum(len(fold) * fold.mean() ** 2 for fold in folds if len(fold))
+        return bool(between > MATERIAL_GAIN * errors @ errors)
 
     @numerics
-    def _reference(self) -> Comparison | None:
+    def _reference(self, is_suspect: bool) -> Comparison | None:
         training, search = self.training, self.search
-        if not (self.references and search.own.validation and self.train.rows >= FEW_ROWS):
+        if not (self.references and self.train.rows >= FEW_ROWS):
             return None
-        if search.compared_with and not (
-            self._has_cycles
-            or may_blame_data_wrongly(training, search.own)
-            or misses_structure(training, search.own)
-        ):
+        is_suspect = is_suspect or self._has_cycles or may_blame_data_wrongly(training, search.own)
+        if search.compared_with and not (is_suspect or misses_structure(training, search.own)):
             return None
         try:
             found = choose(self._unlimited, self.references)
@@ -211,6 +246,7 @@ class Assessment:
 
     def _rows_for(self, candidate: Candidate | None) -> TrainingSet:
         is_own_family = candidate in (None, self.search.own, self.search.relative)
+        is_own_family |= candidate is not None and candidate.code is not None
         return self.training if is_own_family else self._unlimited
 
     def _compare(self, rival: Candidate) -> Comparison:
@@ -224,13 +260,30 @@ class Assessment:
         elsewhere = f"Use {rival.full_name} (report.remedy.model in Python)."
         remedy = Remedy(
             description=rival.advice if is_relative else elsewhere,
+            code=rival.code,
             parameter=rival.parameter if is_relative else None,
             value=rival.value if is_relative else None,
             model=self._final(tested, rival, training),
-            validation=rival.validation,
+            validation=self._with_mae(rival),
             test=test.scores if test else None,
         )
         return remedy, tested
+
+    def _train_with_mae(self) -> Scores:
+        if not math.isnan(self.train.mae):
+            return self.train
+        dataset, rows = self.training.data.dataset, self.training.data.split.train
+        sample = dataset.take(rows[evenly_spread(len(rows), _MAE_ROWS)])
+        errors = predictor_of(self.tested)(sample) - sample.target.values
+        return self.train.with_mae_of(errors, sample.weight_values)
+
+    def _with_mae(self, candidate: Candidate) -> Scores | None:
+        """Our own families score from sums of squares, which do not give it."""
+        if candidate.validation is None or not math.isnan(candidate.validation.mae):
+            return candidate.validation
+        dataset, (rows, predicted) = self.training.data.dataset, candidate.held_out
+        errors = predicted - dataset.target.values[rows]
+        return candidate.validation.with_mae_of(errors, dataset.weights_of(rows))
 
     def _final(self, tested: Any, candidate: Candidate, training: TrainingSet) -> Any:
         if not self.refit:
@@ -269,7 +322,12 @@ def write_report(
 ) -> Report:
     """The one way from evidence to a report. `results` are those that the evidence lacks."""
     scores = (evidence.train, evidence.validation, evidence.test)
-    remarks = (*about_reference(evidence), *about_relatives(evidence), *about_r2(*scores))
+    remarks = (
+        *about_loss(evidence),
+        *about_reference(evidence),
+        *about_relatives(evidence),
+        *about_r2(*scores),
+    )
     return Report(
         verdict=judge(evidence),
         train=evidence.train,

@@ -1,4 +1,4 @@
-"""The warnings that `fit` and `diagnose` share, with the further fits that they take."""
+"""The warnings that `fit`, `diagnose` and `check` share, with the further fits that they take."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from fitgauge.api.check_references import Reference
 from fitgauge.api.testing import forward_test
 from fitgauge.arrays import evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.split_data import SplitData, for_training
 from fitgauge.data.splits.splitter import split_table
-from fitgauge.errors import FitgaugeError
+from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.families.registry import choose_model
+from fitgauge.formatting import show_r2
 from fitgauge.metrics import Scores
 from fitgauge.model.building import fit_model, predictor_of
 from fitgauge.notes import Note
@@ -45,7 +47,8 @@ def find_warnings(
     if split.forward:
         warnings += about_forward_split(dataset, split)
     elif not separate:
-        warnings += _about_subjects(training, own)
+        if found := _held_out_subjects(training, own):
+            warnings.append(group_note(*found, bool(dataset.raw)))
         if clock := find_clock(dataset, predictor_of(best)):
             with suppress(_refusal(dataset)):
                 forward = forward_test(training, own, clock)
@@ -53,15 +56,48 @@ def find_warnings(
     return warnings, forward
 
 
+def warnings_about_split(data: SplitData, reference: Reference | None) -> list[Note]:
+    """For `check`, where the user has split the rows and the raw rows are the predictions."""
+    dataset, split = data.dataset, data.split
+    train, test = dataset.take(split.train), dataset.take(split.test)
+    warnings = [*find_leaks(dataset, split.train), *about_relabelling(dataset)]
+    warnings += overlap_notes(train, test)
+    if reference and (found := _held_out_subjects(reference.training, reference.candidate)):
+        column, grouped, shuffled = found
+        labels = next(c for c in (*dataset.identifiers, *dataset.features) if c.name == column.name)
+        if np.isin(labels.values[split.test], labels.values[split.train]).mean() > 0.5:
+            message = (
+                f"{quoted(column.name)} seems to name subjects that repeat, so the test is of "
+                "subjects already seen. With each held out whole, a reference model's R² is "
+                f"{show_r2(grouped.r2)}, not {show_r2(shuffled.r2)}. To predict for new ones, keep "
+                "each on one side of the split."
+            )
+            warnings.append(Note("possible_group", message))
+    order = np.argsort(dataset.row_numbers)
+    if clock := find_clock(dataset.take(order), lambda rows: rows.X):
+        times = clock.values[np.argsort(order)]
+        if np.mean(times[split.test] < np.nanmax(times[split.train], initial=-np.inf)) > 0.5:
+            message = (
+                f"The rows are a time series{f' in {quoted(clock.name)}' * bool(clock.name)}, and "
+                "the model learned from later rows than it was tested on. So the scores are not "
+                "those of a forecast. For that, test on the latest rows."
+            )
+            warnings.append(Note("time_series", message))
+    return warnings
+
+
 def _refusal(dataset: Dataset) -> type[Exception]:
     """Too few rows may be left, and someone else's estimator may refuse a new category."""
     return Exception if dataset.raw else ValueError
 
 
-def _about_subjects(training: TrainingSet, own: Candidate) -> list[Note]:
+def _held_out_subjects(
+    training: TrainingSet, own: Candidate
+) -> tuple[Column, Scores, Scores] | None:
+    """A column of subjects, with the scores on new ones and on those already seen."""
     dataset = training.data.dataset
     if dataset.group or own.validation is None:
-        return []
+        return None
     hold_out = _refitted_by_subject if dataset.raw else _chosen_by_subject
     for column in find_subjects(dataset)[:_MOST_COLUMNS]:
         try:
@@ -70,9 +106,8 @@ def _about_subjects(training: TrainingSet, own: Candidate) -> list[Note]:
             continue
         shuffled = _with_subjects_seen(training, own)
         if _is_surely_worse(grouped, shuffled, column, training):
-            scores = training.scores(*grouped), training.scores(*shuffled)
-            return [group_note(column, *scores, bool(dataset.raw))]
-    return []
+            return column, training.scores(*grouped), training.scores(*shuffled)
+    return None
 
 
 def _with_subjects_seen(training: TrainingSet, own: Candidate) -> HeldOut:

@@ -1,8 +1,8 @@
 """Evidence from predictions alone: no refit is possible, so reference models stand in."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,63 +17,108 @@ from fitgauge.metrics import Scores
 from fitgauge.model.building import fit_model
 from fitgauge.model.model import Model
 from fitgauge.validation.candidate import Candidate, HeldOut, unvalidated
-from fitgauge.validation.comparison import compare
-from fitgauge.validation.thresholds import FEW_ROWS, MATERIAL_GAIN
+from fitgauge.validation.comparison import Comparison, compare
+from fitgauge.validation.losses import Loss
+from fitgauge.validation.thresholds import FEW_ROWS, MATERIAL_GAIN, TELLING_COLUMN
 from fitgauge.validation.training import TrainingSet
-from fitgauge.verdict.evidence import Evidence, is_cautious
+from fitgauge.validation.yardsticks import constant, constant_name, neighbours_mse, telling
+from fitgauge.verdict.evidence import Evidence, StandIn, overreach
 
 _FEWEST_TEST_ROWS = 5
+# A reference takes a few seconds on this many inputs, where each level of a category is one.
+_MOST_INPUTS = 200
 
 
-def with_references(evidence: Evidence, train: Dataset, test: Dataset) -> Evidence:
-    """Each dataset's first feature is the prediction. References learn from `train` alone."""
-    actual, (predicted, *features) = test.target.values, test.features
-    evidence = replace(evidence, cautious=is_cautious(predicted.values, actual))
-    if evidence.test and evidence.test.mse <= evidence.rounding_mse:
-        return evidence
-    if len(train) < FEW_ROWS or len(test) < _FEWEST_TEST_ROWS:
-        return evidence
+class Reference(NamedTuple):
+    training: TrainingSet
+    candidate: Candidate
+    model: Model
 
-    def on_test_rows(candidate: Candidate, predicted: Floats) -> Candidate:
-        held_out = HeldOut(np.arange(len(test)), predicted)
-        scores = Scores.of_rows(predicted, actual, test.weight_values)
-        return replace(candidate, validation=scores, predict_held_out=lambda: held_out)
-
-    own = on_test_rows(unvalidated("the model", lambda _: None), predicted.values)
-    comparisons = [
-        compare(own, on_test_rows(*attempt), for_testing(test), evidence.rounding_mse)
-        for attempt in _attempts(evidence, train, test)
-    ]
-    if not comparisons:
-        return evidence
-    best = max(comparisons, key=lambda comparison: comparison.gain)
-    # References that trail far behind lack the model's columns, and so cannot vouch for it.
-    if features and best.mse < best.own_mse / (1 - MATERIAL_GAIN):
-        return evidence.with_stand_in(best)
-    return replace(evidence, reference=best)
+    def predict(self, rows: Dataset) -> Floats:
+        names = [column.name for column in self.training.data.dataset.features]
+        return self.model.predict_rows(tuple(c for c in rows.features if c.name in names))
 
 
-def _attempts(
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """Between sets of predictions for the test rows."""
+
+    rows: Dataset
+    loss: Loss
+    rounding_mse: float
+
+    def compare(self, own: Floats, rival: Floats, name: str) -> Comparison:
+        """On the rows for which both have a prediction."""
+        rows = np.flatnonzero(~np.isnan(own + rival))
+        first, second = (self._candidate(name, HeldOut(rows, p[rows])) for p in (own, rival))
+        return compare(first, second, for_testing(self.rows), self.rounding_mse)
+
+    def _candidate(self, name: str, found: HeldOut) -> Candidate:
+        actual, weights = self.rows.target.values[found.rows], self.rows.weights_of(found.rows)
+        return replace(
+            unvalidated(name, lambda _: None),
+            validation=Scores.of_rows(found.predicted, actual, weights),
+            predict_held_out=lambda: found,
+            loss=self.loss,
+        )
+
+
+def with_references(
     evidence: Evidence, train: Dataset, test: Dataset
-) -> Iterator[tuple[Candidate, Floats]]:
-    """Each reference, and its predictions for the test rows."""
-    predicted, *features = train.features
-    if features and (found := _reference(replace(train, features=tuple(features)))):
-        yield found[0], found[1].predict_rows(test.features[1:])
+) -> tuple[Evidence, Reference | None]:
+    """Each dataset's first feature is the prediction. References learn from `train` alone."""
+    predicted, loss = test.features[0].values, evidence.loss
+    contest = Contest(test, loss, evidence.rounding_mse)
+    evidence = replace(evidence, overreach=overreach(predicted, test.target.values))
+    if len(test) < _FEWEST_TEST_ROWS or (
+        evidence.test and evidence.test.mse <= contest.rounding_mse
+    ):
+        return evidence, None
+    level = loss.best_constant(train.target.values, train.weights_of(np.arange(len(train))))
+    flat = np.full(len(test), level)
+    evidence = replace(evidence, constant=contest.compare(predicted, flat, constant_name(loss)))
+    if len(train) < FEW_ROWS:
+        return evidence, None
+
+    reference = _reference(replace(train, features=train.features[1:]))
+    if reference and reference.candidate.validation:
+        training, candidate, rival = *reference[:2], reference.predict(test)
+        found = contest.compare(predicted, rival, candidate.full_name)
+        on_folds = compare(constant(training, loss), candidate, training.data, contest.rounding_mse)
+        has_signal = on_folds.is_sure or contest.compare(flat, rival, "").is_sure
+        evidence = replace(evidence, reference=found, has_signal=has_signal)
+        # A reference that trails far behind lacks the model's columns, and so cannot vouch for it.
+        if found.mse < found.own_mse / (1 - MATERIAL_GAIN):
+            stand_in = StandIn(candidate.mse, neighbours_mse(training))
+            return evidence.with_stand_in(stand_in), reference
     # A model that has memorised its training rows leaves nothing in their residuals.
     if evidence.test and evidence.train.mse > evidence.test.mse / 2:
-        residuals = replace(train.target, values=train.target.values - predicted.values)
-        if found := _reference(replace(train, target=residuals)):
+        residuals = replace(train.target, values=train.target.values - train.features[0].values)
+        if correction := _reference(replace(train, target=residuals)):
             name = "a correction fitted to its training residuals"
-            correction = replace(found[0], name=name, long_name="")
-            yield correction, test.features[0].values + found[1].predict_rows(test.features)
+            found = contest.compare(predicted, predicted + correction.predict(test), name)
+            evidence = replace(evidence, reference=found)
+    return evidence, reference
 
 
-def _reference(dataset: Dataset) -> tuple[Candidate, Model] | None:
-    if is_constant(dataset.target.values):
+def _reference(dataset: Dataset) -> Reference | None:
+    if is_constant(dataset.target.values) or not dataset.features:
         return None
-    with suppress(FitgaugeError):  # Too many columns for our own models.
-        training = TrainingSet(split_table(dataset, Settings()), Settings())
+    with suppress(FitgaugeError):  # The columns may leave nothing to fit.
+        training = TrainingSet(split_table(_narrowed(dataset), Settings()), Settings())
         candidate = choose_model(training).own
-        return candidate, fit_model(candidate, training)
+        return Reference(training, candidate, fit_model(candidate, training))
     return None
+
+
+def _narrowed(dataset: Dataset) -> Dataset:
+    """A wide table keeps the columns that surely tell something, as many as there is room for."""
+    features, y = dataset.features, dataset.target.values
+    widths = np.array([len(column.labels) or 1 for column in features])
+    if np.minimum(widths, _MOST_INPUTS // 4).sum() <= _MOST_INPUTS:
+        return dataset
+    scores = np.array([telling(c.values, y, c.kind == "category") for c in features])
+    order = np.argsort(-scores)
+    fits = np.cumsum(np.minimum(widths, _MOST_INPUTS // 4)[order]) <= _MOST_INPUTS
+    kept = {order[0], *order[fits & (scores[order] > TELLING_COLUMN)]}
+    return replace(dataset, features=tuple(features[place] for place in sorted(kept)))

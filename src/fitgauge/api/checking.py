@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from fitgauge.api.assessment import write_report
+from fitgauge.api.cautions import warnings_about_split
 from fitgauge.api.check_references import with_references
 from fitgauge.api.outliers import Fitted, WildRows
+from fitgauge.api.requirements import check_floor, with_baseline, with_floor
 from fitgauge.arrays import check_labels
 from fitgauge.data.dataset import Dataset, join_datasets
-from fitgauge.data.locating import Locator, locator
+from fitgauge.data.locating import Locator, in_memory, locator
 from fitgauge.data.predictions.labels import TEST, TRAIN, VALIDATION, read_sides
 from fitgauge.data.predictions.prediction_table import (
     choose_features,
@@ -23,7 +25,7 @@ from fitgauge.data.predictions.prediction_table import (
     without_echoes,
 )
 from fitgauge.data.predictions.side import Side
-from fitgauge.data.raw_rows import RawRows
+from fitgauge.data.raw_rows import RawRows, predictions
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.split import all_for_training
 from fitgauge.data.weights import weight_column
@@ -35,16 +37,16 @@ from fitgauge.report.report import Report
 from fitgauge.report.sample import sample_of
 from fitgauge.runtime.outputs import local_paths
 from fitgauge.runtime.threads import numerics
+from fitgauge.tables.column import Column
 from fitgauge.tables.options import ReadOptions, as_names
 from fitgauge.tables.reader import open_source
 from fitgauge.tables.settling import with_settled_columns
 from fitgauge.tables.source import Source
+from fitgauge.validation.losses import SQUARED, Loss
 from fitgauge.validation.scoring import Tested
 from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.kinds import diagnose_scores
 from fitgauge.verdict.remarks import about_r2
-from fitgauge.verdict.rules import winner
-from fitgauge.verdict.warnings.leaks import find_leaks
 
 _TOO_GOOD = Note(
     "leak",
@@ -65,6 +67,8 @@ def check(
     weights: Any = None,
     train_label: str | Iterable[str] | None = None,
     test_label: str | Iterable[str] | None = None,
+    baseline: str | None = None,
+    min_r2: float | None = None,
     train_r2: float | None = None,
     test_r2: float | None = None,
     missing: str | float | Iterable[str | float] | None = None,
@@ -84,17 +88,23 @@ def check(
     what it missed. docs/diagnose.md describes every option.
     """
     command = reproduction(check, locals())
+    check_floor(min_r2)
+    if data is None and baseline is not None:
+        raise FitgaugeError(f"{option('baseline')} names a column, so give a table of predictions.")
     if data is None and train_r2 is not None and test_r2 is not None:
-        return replace(_from_scores(train_r2, test_r2), command=command)
+        return replace(with_floor(_from_scores(train_r2, test_r2), min_r2), command=command)
     if data is None or train_r2 is not None or test_r2 is not None:
         raise FitgaugeError(
             f"Give either a table of predictions, or both {option('train_r2')} and "
             f"{option('test_r2')}."
         )
-    if not all(isinstance(name, str) for name in (actual, predicted, split)):
+    if not all(
+        isinstance(name, str)
+        for name in (actual, predicted, split, "" if baseline is None else baseline)
+    ):
         raise FitgaugeError(
-            "actual, predicted and split must be columns' names. To pass arrays, make a table of "
-            "them: check({'actual': ..., 'predicted': ..., 'split': ...})."
+            "actual, predicted, split and baseline must be columns' names. To pass arrays, make a "
+            "table of them: check({'actual': ..., 'predicted': ..., 'split': ...})."
         )
     check_labels(data, weights)
     reading = ReadOptions(
@@ -110,8 +120,11 @@ def check(
     )
     with ExitStack() as cleanup:
         source = open_source(data, reading, (actual, predicted, split), cleanup)
-        roles = find_roles(source.head, actual=actual, predicted=predicted, split=split)
-        taken = [*roles, *filter(None, [weight_column(weights, source.head)])]
+        found = find_roles(
+            source.head, actual=actual, predicted=predicted, split=split, baseline=baseline
+        )
+        roles, other = found[:3], None if baseline is None else found[3]
+        taken = [*found, *filter(None, [weight_column(weights, source.head)])]
         sides_of = partial(
             read_sides, roles[2], train=as_names(train_label), test=as_names(test_label)
         )
@@ -119,17 +132,46 @@ def check(
         def read(source: Source) -> tuple[dict[int, Side], list[Note]]:
             others, notes = choose_features(source.head, taken, features, drop)
             sides, more_notes = read_predictions(
-                source, roles, others, features is not None, weights, sides_of
+                source, roles, others, features is not None, weights, sides_of, other
             )
             return sides, [*more_notes, *notes]
 
         sides, notes = with_settled_columns(source, read)
         report = _report(sides, roles[2], notes, features is not None, locator(source))
-    return replace(report, command=command, sources=local_paths(data))
+        if other:
+            report = with_baseline(report, (sides.get(TEST) or sides[VALIDATION]).sample)
+    return replace(with_floor(report, min_r2), command=command, sources=local_paths(data))
+
+
+@numerics
+def check_model(model: Any, train: Dataset, test: Dataset, loss: Loss) -> Report:
+    """A fitted estimator, by its predictions for these rows."""
+    in_test = {(column.name, column.kind) for column in test.features}
+
+    def side(rows: Dataset, start: int) -> Side:
+        columns = {column.name: column for column in rows.features}
+        shared = [columns[c.name] for c in train.features if (c.name, c.kind) in in_test]
+        predicted = Column("the prediction", "number", predictions(model, rows.X))
+        weights = rows.weights if train.weights and test.weights else None
+        places = start + np.arange(len(rows))
+        features = (predicted, *shared)
+        return Side.of(
+            Dataset(features=features, target=rows.target, weights=weights, positions=places)
+        )
+
+    sides = {TRAIN: side(train, 0), TEST: side(test, len(train))}
+    report = _report(sides, "", [], True, in_memory, loss)
+    notes = tuple(note for note in report.notes if note.code != "evidence")
+    return replace(report, model=model, tested=model, notes=notes)
 
 
 def _report(
-    sides: Mapping[int, Side], split: str, notes: list[Note], insisted: bool, locate: Locator
+    sides: Mapping[int, Side],
+    split: str,
+    notes: list[Note],
+    insisted: bool,
+    locate: Locator,
+    loss: Loss = SQUARED,
 ) -> Report:
     """`insisted` says that the user named the features, so none is set aside."""
     train, test = sides.get(TRAIN), sides.get(TEST) or sides.get(VALIDATION)
@@ -152,23 +194,23 @@ def _report(
         train=train.scores,
         validation=None,
         test=Tested.of(test.scores, test.sample, errors, None).scores,
+        loss=loss,
         rounding_mse=rounding_mse(train.actual.spread, train.actual.mean),
     )
-    evidence = with_references(scores, train.sample, test.sample)
+    evidence, reference = with_references(scores, train.sample, test.sample)
     train_rows, test_rows = (
         replace(s.sample, features=s.sample.features[1:]) for s in (train, test)
     )
-    # A reference model may have won by a column that gives the actual values away.
-    leaks = find_leaks(train_rows, np.arange(len(train_rows))) if winner(evidence) else []
+    rows = _as_one_table(train.sample, test.sample)
+    warnings = warnings_about_split(rows, reference)
     seen = _what_was_seen(evidence, [column.name for column in test_rows.features])
     report = write_report(
         evidence,
-        notes=(*leaks, *[_TOO_GOOD] * (test.scores.rmse == 0), seen, *notes),
+        notes=(*warnings, *[_TOO_GOOD] * (test.scores.rmse == 0), seen, *notes),
         target=test_rows.target.name,
         train_sample=sample_of(train_rows, train.sample.features[0].values),
         test_sample=sample_of(test_rows, test.sample.features[0].values),
     )
-    rows = _as_one_table(train.sample, test.sample)
     wild = WildRows.of_others(rows, None, overlooks=False, locate=locate)
     both = rows.dataset
     errors_by_row = both.table_rows, both.X - both.target.values

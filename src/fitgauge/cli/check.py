@@ -10,7 +10,7 @@ from fitgauge.cli.flags import COLUMNS, flag
 from fitgauge.cli.output import finish, plain_errors, verdict_kinds
 from fitgauge.runtime.outputs import check_output
 
-_SCORES = "Without a table"
+_SCORES, _GATE = "Without a table", "Exit with 1"
 
 
 def check(
@@ -32,6 +32,10 @@ def check(
     test_label: Annotated[
         list[str] | None, flag(COLUMNS, "TEXT", "What marks a test row; repeat for more.")
     ] = None,
+    baseline: Annotated[
+        str | None, flag(_GATE, "COLUMN", "If surely worse than these other predictions.")
+    ] = None,
+    min_r2: Annotated[float | None, flag(_GATE, "R2", "If the test R² is below this.")] = None,
     train_r2: Annotated[float | None, flag(_SCORES, "R2", "The score on training rows.")] = None,
     test_r2: Annotated[float | None, flag(_SCORES, "R2", "The score on test rows.")] = None,
     missing: flags.Missing = None,
@@ -62,6 +66,8 @@ def check(
             weights=weights,
             train_label=train_label,
             test_label=test_label,
+            baseline=baseline,
+            min_r2=min_r2,
             train_r2=train_r2,
             test_r2=test_r2,
             missing=missing,

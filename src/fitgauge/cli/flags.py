@@ -41,5 +41,5 @@ ReportFile: TypeAlias = Annotated[
 ]
 FailOn: TypeAlias = Annotated[
     list[str] | None,
-    flag(OUTPUT, "KINDS", "Exit with 1 on these, as in overfit,underfit,inconclusive."),
+    flag(OUTPUT, "KINDS", "Exit with 1 on these verdicts or warnings: overfit,underfit,leak."),
 ]

@@ -42,7 +42,8 @@ def printing(status: int = 0) -> Iterator[None]:
 
 
 def finish(report: "fitgauge.Report", as_json: bool, full: bool, failing: list[str]) -> NoReturn:
-    status = int(report.verdict.kind in failing)
+    found = {report.verdict.kind, *(note.code for note in report.notes)}
+    status = int(report.passed is False or not found.isdisjoint(failing))
     with printing(status):
         if as_json:
             print(json.dumps(report.to_dict(), indent=2, allow_nan=False))
@@ -52,10 +53,18 @@ def finish(report: "fitgauge.Report", as_json: bool, full: bool, failing: list[s
 
 
 def verdict_kinds(entries: list[str] | None) -> list[str]:
-    kinds = [kind.strip().lower() for entry in entries or [] for kind in entry.split(",")]
+    """The verdicts and warnings that `--fail-on` names."""
+    if not entries:
+        return []
+    from fitgauge.report.tabulation import WARNINGS  # Help and errors need none of its imports.
+
+    kinds = [kind.strip().lower() for entry in entries for kind in entry.split(",")]
     for kind in kinds:
-        if kind not in KINDS:
-            raise FitgaugeError(f"There is no verdict {quoted(kind)}. They are {listed(KINDS)}.")
+        if kind not in (*KINDS, *WARNINGS):
+            raise FitgaugeError(
+                f"There is no verdict or warning {quoted(kind)}. The verdicts are {listed(KINDS)}, "
+                f"and the warnings {listed(WARNINGS, len(WARNINGS))}."
+            )
     return kinds
 
 

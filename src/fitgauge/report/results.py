@@ -17,6 +17,7 @@ from fitgauge.report.sample import ForecastSample, RowSample
 from fitgauge.validation.complexity import ComplexityCurve
 from fitgauge.validation.last_season import LastSeason
 from fitgauge.validation.learning import LearningCurve
+from fitgauge.validation.losses import SQUARED
 from fitgauge.validation.outliers.finding import Outlier
 from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.kinds import Verdict
@@ -40,6 +41,8 @@ class Remedy:
     # What to set, and to what. Both are None for a model of another family.
     parameter: str | None = None
     value: Any = None
+    # For an estimator: the line that makes the change to an unfitted `model`.
+    code: str | None = None
     model: Any
     validation: Scores | None
     test: Scores | None
@@ -48,7 +51,8 @@ class Remedy:
         """With the scores before and after added to the description."""
         before = evidence.test if self.test else evidence.validation
         after = self.test or self.validation
-        if not (before and after):
+        # The verdict has given the figures of another loss.
+        if not (before and after) or evidence.loss != SQUARED:
             return self
         old, new = (show_error(scores.mse, evidence.rounding_mse) for scores in (before, after))
         change = (
@@ -102,6 +106,9 @@ class Results:
     finalists: tuple[Finalist, ...] = ()
     lack_of_fit: LackOfFit | None = None
     remedy: Remedy | None = None
+    # From `check`: the baseline's test scores, and whether `baseline` and `min_r2` were met.
+    baseline: Scores | None = None
+    passed: bool | None = None
     notes: tuple[Note, ...]
     # The rows that no plausible noise explains.
     outliers: tuple[Outlier, ...] = ()
@@ -126,10 +133,10 @@ class Results:
         The samples are left out, so of the user's rows it holds only the wild ones' values.
         """
         names = [field.name for field in fields(self) if field.name not in _FOR_THE_PAGE]
-        return {name: _plain(getattr(self, name)) for name in names}
+        return {name: plain(getattr(self, name)) for name in names}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, Model | ComplexityCurve):
         value = value.to_dict()
     elif hasattr(value, "predict"):
@@ -139,9 +146,9 @@ def _plain(value: Any) -> Any:
     elif isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return list(map(_plain, value))
+        return list(map(plain, value))
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, str | int) else repr(value)

@@ -20,6 +20,9 @@ WARNINGS = (
     "not_latest",
     "relabelled",
     "missing_predictions",
+    "not_reproduced",
+    "below_min_r2",
+    "worse_than_baseline",
 )
 
 
@@ -31,6 +34,7 @@ class ScoreRow(NamedTuple):
     rows: str
     mse: str
     rmse: str
+    mae: str
     r2: str
     gloss: str
 
@@ -47,6 +51,7 @@ def score_rows(report: Results) -> list[ScoreRow]:
         ),
         ("test, no outliers", report.test_without_outliers, "without the wild rows"),
         ("forward", report.forward, "later rows from earlier"),
+        ("baseline", report.baseline, "on the test rows"),
     ]
     if remedy := report.remedy:
         name = "test" if remedy.test else "validation"
@@ -59,6 +64,7 @@ def score_rows(report: Results) -> list[ScoreRow]:
             f"{scores.rows:,}",
             show_error(scores.mse, rounding),
             show_error(scores.rmse, rounding**0.5),
+            show_error(scores.mae, rounding**0.5),
             show_r2(scores.r2, 3),
             gloss,
         )
@@ -78,13 +84,8 @@ def score_intervals(report: Results) -> str | None:
 
 def curve_rows(curve: ComplexityCurve) -> list[list[str]]:
     """The headings, then a row for each value."""
-    rows = [
-        [
-            printable(curve.heading),
-            "weighted " * curve.weighted + "train MSE",
-            "weighted " * curve.weighted + "validation MSE",
-        ]
-    ]
+    measure, kind = "MSE" if curve.measure == "MSE" else "loss", "weighted " * curve.weighted
+    rows = [[printable(curve.heading), f"{kind}train {measure}", f"{kind}validation {measure}"]]
     for label, *errors in zip(curve.labels, curve.train_mse, curve.validation_mse, strict=True):
         train, unseen = (show_error(error, curve.rounding_mse) for error in errors)
         rows.append([printable(label), train, curve.failure if math.isnan(errors[1]) else unseen])

@@ -31,17 +31,18 @@ _BAR = 20
 
 def layout(report: Results, width: int, full: bool) -> list[Line]:
     kind = report.verdict.kind
-    head = _paragraph(
+    head = paragraph(
         f"{kind}: ", f"bold {_COLOURS.get(kind, 'yellow')}", report.verdict.summary, width
     )
     if report.remedy:
-        head += _paragraph("Remedy: ", "bold", report.remedy.description, width)
+        head += paragraph("Remedy: ", "bold", report.remedy.description, width)
+        head += [[(f"  {printable(report.remedy.code)}", "cyan")]] if report.remedy.code else []
     notes: list[Line] = []
     for note in report.notes:
         if note.code in WARNINGS:
-            head += _paragraph("Warning: ", "bold yellow", note.message, width)
+            head += paragraph("Warning: ", "bold yellow", note.message, width)
         else:
-            notes += _paragraph("- ", "dim", note.message, width)
+            notes += paragraph("- ", "dim", note.message, width)
 
     both = (report.model, report.remedy and report.remedy.model)
     models = [model for model in both if isinstance(model, Model)]
@@ -70,7 +71,7 @@ def _title(model: Model) -> str:
     return model.predictor.name[0].upper() + model.predictor.name[1:]
 
 
-def _paragraph(lead: str, style: str, text: str, width: int) -> list[Line]:
+def paragraph(lead: str, style: str, text: str, width: int) -> list[Line]:
     lines = textwrap.wrap(
         printable(text),
         width,
@@ -82,7 +83,7 @@ def _paragraph(lead: str, style: str, text: str, width: int) -> list[Line]:
     return [[(lead, style), (lines[0][len(lead) :], "")], *([(line, "")] for line in lines[1:])]
 
 
-def _aligned(rows: Sequence[Sequence[str]], labelled: bool) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]], labelled: bool) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(
@@ -97,8 +98,8 @@ def _scores(report: Results, width: int, full: bool) -> list[Line]:
     if not (shown := score_rows(report)):
         return []
     title = _title(report.model) if isinstance(report.model, Model) else "Scores"
-    rows = [(title, "rows", "MSE", "RMSE", "R²"), *(row[:-1] for row in shown)]
-    heading, *texts = _aligned(rows, labelled=True)
+    rows = [(title, "rows", "MSE", "RMSE", "MAE", "R²"), *(row[:-1] for row in shown)]
+    heading, *texts = aligned(rows, labelled=True)
     room = len(heading) + 3 + max(len(row.gloss) for row in shown) <= width
     lines = [[(heading, "bold")]] + [
         [(text, ""), (f"   {row.gloss}" * room, "dim")]
@@ -121,7 +122,7 @@ def _complexity(curve: ComplexityCurve, full: bool) -> list[Line]:
     shown = sorted(nearest if full else nearest[:_VALUES_SHOWN])
 
     headings, *rows = curve_rows(curve)
-    heading, *texts = _aligned([headings, *(rows[i] for i in shown)], labelled=False)
+    heading, *texts = aligned([headings, *(rows[i] for i in shown)], labelled=False)
     # Bars past twice the error of the simplest are cut short, so that the others stay readable.
     limit = 2 * errors[scored[0]]
     longest = max((errors[i] for i in shown if errors[i] <= limit), default=0.0) or 1.0
@@ -142,13 +143,13 @@ def _bar(share: float, mark: str | None) -> Iterator[tuple[str, str]]:
 def _finalists(report: Results) -> list[Line]:
     if not (rows := finalist_rows(report)):
         return []
-    heading, chosen, *others = _aligned(rows, labelled=True)
+    heading, chosen, *others = aligned(rows, labelled=True)
     return [[(heading, "bold")], [(f"{chosen} ← chosen", "bold")], *([(o, "")] for o in others)]
 
 
 def _parameters(model: Model, is_chosen: bool, full: bool) -> list[Line]:
     rows = [list(map(printable, row)) for row in parameter_rows(model, 8 if full else 6)]
-    heading, *texts = _aligned(rows, labelled=True)
+    heading, *texts = aligned(rows, labelled=True)
     lines: list[Line] = [[(heading, "bold")], *([(text, "")] for text in texts)]
     if model.formula:
         lines.insert(0, [(printable(f"{symbol(model.target)} = {model.formula}"), "dim")])

@@ -17,6 +17,7 @@ from fitgauge.predictor.interface import FileContext, Predictor
 from fitgauge.validation import thresholds
 from fitgauge.validation.complexity import ComplexityCurve
 from fitgauge.validation.learning import LearningCurve
+from fitgauge.validation.losses import SQUARED, Loss
 from fitgauge.validation.training import TrainingSet
 
 
@@ -66,9 +67,12 @@ class Candidate:
     validation: Scores | None
     # Called at most once, and only if there is a validation.
     predict_held_out: Callable[[], HeldOut]
+    # What it was trained for, and what its rivals must beat it on.
+    loss: Loss = SQUARED
 
     # As a remedy: what to do, and for a relative what to set to what.
     advice: str = ""
+    code: str | None = None
     parameter: str | None = None
     value: Any = None
     # What it is made of, in a few sentences.
@@ -124,6 +128,8 @@ class SearchResult:
     own: Candidate
     # The best of the others in the family, if any may be better.
     relative: Candidate | None = None
+    # Once that has won: the best setting that can be reached from it, if there is more to try.
+    tuned: Callable[[], Candidate] | None = None
     # The short equations that were validated, if there were several: `own`, and then the others.
     finalists: tuple[Candidate, ...] = ()
     # Set where the choice was broken off, to be made with weights.

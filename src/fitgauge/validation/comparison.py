@@ -9,6 +9,8 @@ import numpy as np
 from fitgauge.arrays import Floats
 from fitgauge.data.split_data import SplitData
 from fitgauge.validation.candidate import Candidate
+from fitgauge.validation.losses import SQUARED, Loss
+from fitgauge.validation.score_intervals import student
 from fitgauge.validation.thresholds import MATERIAL_GAIN, SLIGHT_GAIN
 
 
@@ -21,13 +23,30 @@ class Comparison:
     # Infinite if the challenged model is too flexible to be validated at all.
     own_mse: float
     mse: float
-    # The share of `own_mse` that the rival does without, and its standard error.
+    # The share of its loss that the rival does without, and that share's standard error.
     gain: float
     gain_error: float
     # How many rows both were scored on.
     rows: int
     # How many sets of folds this is the middle result of.
     repeats: int = 1
+    # The loss that the challenged model was trained for, and the two models' means of it.
+    loss: Loss = SQUARED
+    losses: tuple[float, float] = (math.nan, math.nan)
+    # How many independent pieces those rows make, where groups or copies join them.
+    units: float = math.inf
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """For the gain, at 95%. It is even on the logarithm of the two losses' ratio."""
+        ratio = max(1 - self.gain, math.ulp(1.0))
+        reach = student(max(self.units, 2)) * self.gain_error / ratio
+        factor = math.exp(min(reach, 100))
+        return 1 - ratio * factor, 1 - ratio / factor
+
+    @property
+    def is_sure(self) -> bool:
+        return self.gain > student(max(self.units, 2)) * self.gain_error
 
     @property
     def is_clear(self) -> bool:
@@ -38,7 +57,7 @@ class Comparison:
 def compare(own: Candidate, rival: Candidate, data: SplitData, rounding_mse: float) -> Comparison:
     """Errors below `rounding_mse` count as equal."""
     assert rival.validation
-    result = partial(Comparison, rival=rival, simpler=rival.size < own.size)
+    result = partial(Comparison, rival=rival, simpler=rival.size < own.size, loss=own.loss)
     if own.validation is None:
         rows = rival.validation.rows
         return result(own_mse=math.inf, mse=rival.mse, gain=1, gain_error=0, rows=rows)
@@ -49,12 +68,17 @@ def compare(own: Candidate, rival: Candidate, data: SplitData, rounding_mse: flo
     rows = len(numbers)
     if own.validation.rows == rival.validation.rows:  # Then their scores are from all these rows.
         own_mse, mse, rows = own.validation.mse, rival.validation.mse, own.validation.rows
+    means, floor = (own_mse, mse), rounding_mse
+    if own.loss != SQUARED and own_mse > rounding_mse:
+        losses = [own.loss.by_row(predicted, actual) * weights for predicted in predictions]
+        means = float(losses[0].sum() / weights.sum()), float(losses[1].sum() / weights.sum())
+        floor = 0.0
     if (units := data.split.units_of(numbers)) is not None:
         members = np.unique(units, return_inverse=True)[1]
         losses = [np.bincount(members, loss).astype(np.float64) for loss in losses]
     error = gain_error(*losses) * math.sqrt(min(len(numbers) / rows, 1) if units is None else 1)
-    found = gain(own_mse, mse, rounding_mse)
-    return result(own_mse=own_mse, mse=mse, gain=found, gain_error=error, rows=rows)
+    result = partial(result, own_mse=own_mse, mse=mse, losses=means, units=len(losses[0]))
+    return result(gain=gain(*means, floor), gain_error=error, rows=rows)
 
 
 def gain(own_mse: float, rival_mse: float, rounding_mse: float) -> float:
@@ -63,7 +87,7 @@ def gain(own_mse: float, rival_mse: float, rounding_mse: float) -> float:
 
 
 def gain_error(own: Floats, rival: Floats) -> float:
-    """From two models' squared errors, summed by row, by group or by fold.
+    """From two models' losses, summed by row, by group or by fold.
 
     The jackknife makes a gain that rests on a single far-out row an uncertain one.
     """

@@ -23,6 +23,8 @@ class ComplexityCurve:
     marks: dict[int, Mark] = field(default_factory=dict)
     # Errors below this are rounding.
     rounding_mse: float = field(repr=False)
+    # What the errors are. For an estimator that was trained for another loss, that loss.
+    measure: str = "MSE"
     # What stands in the place of an error that is NaN.
     failure: str = field(default="failed", repr=False)
     # Whether the errors have weights that fitgauge chose, which the report's scores do not.
@@ -41,6 +43,6 @@ class ComplexityCurve:
         return f"{self.parameter}={self.labels[position]}"
 
     def to_dict(self) -> dict[str, object]:
-        names = ("parameter", "values", "train_mse", "validation_mse", "weighted")
+        names = ("parameter", "values", "train_mse", "validation_mse", "weighted", "measure")
         marks = {mark: self.values[position] for position, mark in self.marks.items()}
         return {name: getattr(self, name) for name in names} | {"marks": marks}

@@ -13,6 +13,11 @@ from fitgauge.metrics import Scores, correlation, root_mean_square
 _FEWEST_UNITS = 5
 
 
+def student(count: float) -> float:
+    """How many standard errors a 95% interval reaches, for a mean of this many values."""
+    return 1.96 + 2.4 / (count - 1) + 3 / (count - 1) ** 2
+
+
 def with_intervals(
     scores: Scores, errors: Floats, y_true: Floats, weights: Floats, units: NDArray[Any] | None
 ) -> Scores:
@@ -33,8 +38,7 @@ def with_intervals(
         sums = influence if members is None else np.bincount(members, influence)
         # A few rows seldom show their tails, so assume those of a normal distribution at least.
         variance = max(sums @ sums / len(errors) * count / (count - 1), if_normal) / scores.rows
-        student = 1.96 + 2.4 / (count - 1) + 3 / (count - 1) ** 2
-        return math.exp(student * math.sqrt(variance))
+        return math.exp(student(count) * math.sqrt(variance))
 
     errors = errors / size
     factor = math.sqrt(reach(errors**2 - 1, 2))

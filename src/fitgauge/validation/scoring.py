@@ -66,7 +66,8 @@ def score(predict: Callable[[Dataset], Floats], data: SplitData) -> Tested | Non
         if share < 1:
             kept = np.flatnonzero(in_share(rows.row_numbers, share))
             sample = rows.take(kept), errors[kept]
-        return _Sums(Stats.of(rows.target.values, weights), Stats.of(errors, weights), [sample])
+        target = Stats.of(rows.target.values, weights)
+        return _Sums(target, Stats.of_errors(errors, weights), [sample])
 
     sums = data.reduce(of_chunk, _Sums.merge, "Testing")
     datasets, sampled_errors = zip(*sums.samples, strict=True)

@@ -58,6 +58,10 @@ SHRUNK_GAIN = 0.005
 FEW_ROWS = 20
 # With fewer rows for each column, a search fits noise that its folds would then mistake for skill.
 ROWS_PER_COLUMN = 25
+# By chance, one column in a few thousand tells this many standard errors' worth of the target.
+TELLING_COLUMN = 3.5
+# A relative is not given up on fewer held-out rows, whose standard error is itself unsure.
+RACING_ROWS = 100
 
 # --- Calendars.
 
@@ -112,10 +116,23 @@ DISTINCT_LABELS = 3
 # Where the textbook signs agree with a gain, half of a material one is enough.
 LIKELY_GAIN = 0.1
 # Where they disagree it needs up to this many standard errors more.
-ERRORS_AGAINST_SIGNS = 4.0
+ERRORS_AGAINST_SIGNS = 3.0
 # Spare terms that fitted this share of the noise make a linear model overfit. Its held-out errors
 # tell less, as they hang on the few rows at the edges.
-ABSORBED_NOISE = 0.075
+ABSORBED_NOISE = 0.09
+# A gain that fell short may yet be material if this many standard errors would make it so.
+ERRORS_OF_DOUBT = 2.5
+# A refit is another model if its predictions differ from the estimator's, in mean square, by this
+# share of the estimator's error, and by this many times what two seeds differ by.
+OTHER_MODEL, OTHER_THAN_CHANCE = 0.01, 4
+# With no relatives to try, a model has learned noise if its training error is under this share of
+# what is reached on unseen rows, and its predictions stray too far. These were set on 1,350
+# simulated and real trials: the standard errors of straying that it takes beside a reference,
+# without one, and if the training error says nothing.
+MEMORISED = 0.5
+STRAYS_BESIDE_REFERENCE, STRAYS_SURELY, STRAYS_WILDLY = 1.0, 2.0, 3.0
+# With this gap between training and validation R², any sure gain of a simpler relative counts.
+EVIDENT_GAP = 0.3
 # On a handful of rows, a gain of 90% is often chance.
 HANDFUL_OF_ROWS = 9
 # With fewer rows than the first figure, only the second as R² shows that a model is right.

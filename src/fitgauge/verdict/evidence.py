@@ -2,13 +2,21 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from fitgauge.arrays import Floats
 from fitgauge.formatting import show_share
 from fitgauge.metrics import Scores, correlation
-from fitgauge.validation import thresholds
 from fitgauge.validation.comparison import Comparison
 from fitgauge.validation.learning import LearningCurve
+from fitgauge.validation.losses import SQUARED, Loss
+
+
+class StandIn(NamedTuple):
+    """Where no relative can be tried: two errors on the folds, to read the training error by."""
+
+    reference_mse: float
+    neighbours_mse: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,29 +39,24 @@ class Evidence:
     # These two are as in `Candidate`.
     nonparametric: bool = False
     linear: bool = False
-    # Whether its predictions for unseen rows stray too little from their mean, not too far.
-    cautious: bool = False
+    loss: Loss = SQUARED
+    # Whether it is nonparametric, and misses the level of later rows than it learned from.
+    lags: bool = False
+    # See the function of this name.
+    overreach: float = 0.0
+    # Against one number for all rows, where that is in question; and whether the reference surely
+    # beats that number.
+    constant: Comparison | None = None
+    has_signal: bool = False
+    stand_in: StandIn | None = None
 
-    def with_stand_in(self, reference: Comparison) -> "Evidence":
-        """With no relatives to try, the reference stands in for one if the model learned noise.
-
-        It did if it is closer to its training rows than even the reference gets to unseen ones.
-        """
-        closest = min(reference.mse, (1 - thresholds.MATERIAL_GAIN) * reference.own_mse)
-        reference = replace(reference, simpler=self.train.mse < closest and not self.cautious)
-        is_open = reference.gain >= thresholds.MATERIAL_GAIN
-        return replace(
-            self,
-            compared_with="fitgauge's reference models",
-            relative=reference if reference.simpler else None,
-            reference=reference,
-            # Nothing else vouches for the model, so a large gain that is unsure leaves it open.
-            obstacle=self.may_be_chance(reference) if is_open else None,
-        )
+    def with_stand_in(self, stand_in: StandIn) -> "Evidence":
+        compared_with = "fitgauge's reference models"
+        return replace(self, stand_in=stand_in, compared_with=compared_with, obstacle=None)
 
     def rival_name(self, comparison: Comparison) -> str:
         rival = comparison.rival
-        return rival.full_name if comparison is self.reference else rival.name
+        return rival.name if comparison is self.relative else rival.full_name
 
     def may_be_chance(self, comparison: Comparison) -> str:
         return (
@@ -63,9 +66,9 @@ class Evidence:
         )
 
 
-def is_cautious(predicted: Floats, actual: Floats) -> bool:
-    """Whether predictions for unseen rows plainly stray too little from their mean.
+def overreach(predicted: Floats, actual: Floats) -> float:
+    """By how many standard errors predictions for unseen rows stray too far from their mean.
 
-    Learned noise makes predictions stray too far. Averaging, as in a forest, has the opposite mark.
+    Learned noise makes them stray too far. Averaging, as in a forest, makes this negative.
     """
-    return correlation(predicted, predicted - actual) < -2 / math.sqrt(len(actual))
+    return correlation(predicted, predicted - actual) * math.sqrt(len(actual))

@@ -10,6 +10,7 @@ from fitgauge.formatting import show_r2, show_share
 from fitgauge.metrics import Scores, standard_deviation
 from fitgauge.model.model import Model
 from fitgauge.notes import Note
+from fitgauge.validation.losses import SQUARED
 from fitgauge.validation.scoring import Tested
 from fitgauge.validation.thresholds import MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.verdict.evidence import Evidence
@@ -18,7 +19,7 @@ from fitgauge.verdict.rules import judge
 
 def about_reference(evidence: Evidence) -> Iterator[Note]:
     rival = evidence.reference
-    if rival is None or rival is evidence.relative or not _stands(evidence):
+    if rival is None or not _stands(evidence):
         return
     if rival.gain < max(SLIGHT_GAIN, rival.gain_error):
         return
@@ -41,6 +42,15 @@ def about_relatives(evidence: Evidence) -> Iterator[Note]:
             "uncertain_gain",
             f"On unseen rows, {best.rival.name} has {show_share(best.gain)} less error, which is "
             "too little or too unsure to change the verdict.",
+        )
+
+
+def about_loss(evidence: Evidence) -> Iterator[Note]:
+    if evidence.loss != SQUARED:
+        yield Note(
+            "loss",
+            f"The model was trained for {evidence.loss.name}, so it is compared with others on "
+            "that. MSE, RMSE and R² are given only for reference.",
         )
 
 

@@ -1,31 +1,41 @@
 """The one rulebook, a pure function of the evidence: no illness is named until a remedy has won."""
 
 import math
+from dataclasses import replace
 
 from fitgauge.metrics import Scores
 from fitgauge.validation.comparison import Comparison
+from fitgauge.validation.losses import SQUARED
 from fitgauge.validation.thresholds import (
     ABSORBED_NOISE,
     ERRORS_AGAINST_SIGNS,
+    ERRORS_OF_DOUBT,
+    EVIDENT_GAP,
     EVIDENT_R2,
     FEW_ROWS,
     GLARING_GAIN,
     HANDFUL_OF_ROWS,
     HIGH_R2,
+    LEAST_GAIN,
     LIKELY_GAIN,
     MATERIAL_GAIN,
+    MEMORISED,
     SLIGHT_GAIN,
+    STRAYS_BESIDE_REFERENCE,
+    STRAYS_SURELY,
+    STRAYS_WILDLY,
     WIDE_GAP,
 )
 from fitgauge.verdict import wording
-from fitgauge.verdict.evidence import Evidence
+from fitgauge.verdict.evidence import Evidence, StandIn
 from fitgauge.verdict.kinds import Verdict, VerdictKind, diagnose_scores
 
 
 def judge(evidence: Evidence) -> Verdict:
     if better := winner(evidence):
         return Verdict(
-            "overfit" if better.simpler else "underfit", wording.beaten(evidence, better)
+            "overfit" if better.simpler else "underfit",
+            wording.beaten(evidence, better, _is_dead(evidence)),
         )
     if evidence.obstacle:
         return Verdict("inconclusive", evidence.obstacle)
@@ -38,9 +48,18 @@ def judge(evidence: Evidence) -> Verdict:
         return _by_signs(evidence, unseen)
     if evidence.relative and _is_in_doubt(evidence, evidence.relative):
         return Verdict("inconclusive", evidence.may_be_chance(evidence.relative))
+    if evidence.constant and evidence.constant.gain >= MATERIAL_GAIN:
+        return Verdict("inconclusive", evidence.may_be_chance(evidence.constant))
+    if evidence.stand_in and evidence.reference and _is_open(evidence, evidence.reference):
+        return Verdict("inconclusive", wording.may_be_family(evidence.reference))
     if evidence.test and _contradicts(evidence.test, unseen, evidence.rounding_mse):
         return Verdict("inconclusive", wording.contradiction(unseen, evidence.test))
     r2 = _pooled_r2(unseen, evidence.test, evidence.rounding_mse)
+    if evidence.loss != SQUARED and (constant := evidence.constant):
+        # These losses grow with the error and not with its square.
+        r2 = 1 - max(1 - constant.gain, 1e-9) ** (
+            -2 if evidence.loss.kind in ("absolute", "quantile") else -1
+        )
     kind: VerdictKind = "good" if r2 >= HIGH_R2 else "data-limited"
     return Verdict(kind, wording.unbeaten(evidence, unseen, r2))
 
@@ -50,14 +69,75 @@ def winner(evidence: Evidence) -> Comparison | None:
     relative, reference = evidence.relative, evidence.reference
     if relative and _is_material(evidence, relative):
         return relative
-    if not (reference and reference.is_clear and evidence.train.rows >= FEW_ROWS):
+    if reference and evidence.train.rows >= FEW_ROWS:
+        if evidence.stand_in and (better := _as_relative(evidence, reference, evidence.stand_in)):
+            return better
+        if not evidence.stand_in and _is_better_family(evidence, reference):
+            return reference
+    if not (evidence.constant and _is_dead(evidence)):
         return None
-    if evidence.nonparametric:
-        # No family is more flexible than such a model's, so a better one is only worth a note:
+    least = evidence.constant.gain / 2 if _is_worse(evidence.constant) else -math.inf
+    rivals = (relative, reference) if least > 0 else (reference,)
+    better = next((rival for rival in rivals if rival and rival.gain > least), evidence.constant)
+    return better if better is relative else replace(better, simpler=evidence.train.r2 > WIDE_GAP)
+
+
+def _is_better_family(evidence: Evidence, reference: Comparison) -> bool:
+    if evidence.nonparametric and not evidence.lags:
+        # Within its rows' range no family is more flexible, so a better one is only worth a note:
         # unless the model does poorly even on its own rows, and the data would get the blame.
         is_starved = evidence.train.r2 < HIGH_R2 and reference.gain >= GLARING_GAIN
-        return reference if is_starved else None
-    return reference
+        return reference.is_clear and is_starved
+    return reference.is_clear
+
+
+def _as_relative(evidence: Evidence, reference: Comparison, stand_in: StandIn) -> Comparison | None:
+    """The reference, if the model's training error shows that a relative would gain too.
+
+    A gain alone does not: the best tree is far behind a smooth curve.
+    """
+    own, unseen = evidence.train.mse, reference.own_mse
+    is_close = own < MEMORISED * stand_in.reference_mse
+    has_learned_noise = (is_close and evidence.overreach > STRAYS_BESIDE_REFERENCE) or (
+        evidence.overreach > STRAYS_WILDLY and own < (1 - MATERIAL_GAIN) * unseen
+    )
+    if has_learned_noise and reference.gain >= MATERIAL_GAIN:
+        return replace(reference, simpler=True)
+    # Even on its own rows it trails the reference, and either plain neighbours or a clear gain
+    # with no gap at all say that its family is not the cause.
+    trails = stand_in.reference_mse <= (1 - MATERIAL_GAIN) * own and reference.gain > SLIGHT_GAIN
+    is_coarse = own > stand_in.neighbours_mse and evidence.loss == SQUARED
+    is_rigid = reference.is_clear and own > (1 - LIKELY_GAIN) * unseen
+    return reference if trails and (is_coarse or is_rigid) else None
+
+
+def _is_open(evidence: Evidence, reference: Comparison) -> bool:
+    """Whether a stand-in may gain materially, and nothing vouches for the model."""
+    assert evidence.stand_in
+    if reference.gain <= 0 or reference.gain + reference.gain_error < MATERIAL_GAIN:
+        return False
+    if evidence.stand_in.reference_mse <= (1 - MATERIAL_GAIN) * evidence.train.mse:
+        return True
+    beats_neighbours = reference.own_mse < (1 - MATERIAL_GAIN) * evidence.stand_in.neighbours_mse
+    return not (beats_neighbours or evidence.overreach < -STRAYS_SURELY)
+
+
+def _is_worse(constant: Comparison) -> bool:
+    return constant.is_sure or constant.gain >= GLARING_GAIN
+
+
+def _is_dead(evidence: Evidence) -> bool:
+    """Whether it is surely worse than a constant, or no better where there is surely signal."""
+    constant, reference = evidence.constant, evidence.reference
+    if constant is None or constant.gain < _evident_r2(evidence.train.rows):
+        return False
+    # On the folds, any model with a few terms loses a little to the mean of pure noise.
+    if _is_worse(constant) and constant.gain > (SLIGHT_GAIN if evidence.validation else 0):
+        return True
+    if not (reference and evidence.has_signal):
+        return False
+    is_no_better = constant.gain > -min(2 * constant.gain_error, LEAST_GAIN) - 1e-9
+    return is_no_better and (evidence.train.r2 < LEAST_GAIN or reference.is_sure)
 
 
 def _is_material(evidence: Evidence, relative: Comparison) -> bool:
@@ -68,6 +148,10 @@ def _is_material(evidence: Evidence, relative: Comparison) -> bool:
         closer = 1 - relative.rival.train_mse / max(evidence.train.mse, math.ulp(0.0))
         return gain >= needed and (relative.simpler or closer >= needed)
     if gain > SLIGHT_GAIN and _absorbed_noise(evidence, relative) > ABSORBED_NOISE:
+        return True
+    unseen = evidence.validation or evidence.test
+    is_gap_wide = unseen and evidence.train.r2 - unseen.r2 > EVIDENT_GAP
+    if gain > SLIGHT_GAIN and relative.simpler and relative.is_sure and is_gap_wide:
         return True
     return gain >= _needed_gain(evidence, relative)
 
@@ -97,7 +181,7 @@ def _is_in_doubt(evidence: Evidence, relative: Comparison) -> bool:
         return relative.gain >= GLARING_GAIN
     if relative.gain <= 0 or (evidence.linear and relative.simpler):
         return False
-    most = relative.gain + 2 * relative.gain_error
+    most = relative.gain + ERRORS_OF_DOUBT * relative.gain_error
     return most >= max(_needed_gain(evidence, relative), MATERIAL_GAIN)
 
 
@@ -112,13 +196,19 @@ def _by_signs(evidence: Evidence, test: Scores) -> Verdict:
     if not (math.isfinite(train.r2) and math.isfinite(test.r2)):
         return Verdict("inconclusive", "R² cannot be worked out on both sides. Check the values.")
     verdict = diagnose_scores(train.r2, test.r2)
-    # A fault that the test rows alone suggest is not proven if their score is this unsure.
-    by_test_rows = verdict.kind == "overfit" or (verdict.kind == "underfit" and train.r2 >= HIGH_R2)
-    if by_test_rows and (test.r2_interval is None or test.r2_interval[1] >= train.r2):
+    if verdict.kind == "underfit":
+        return Verdict("inconclusive", wording.may_be_noise(train, test))
+    if verdict.kind != "overfit":
+        return verdict
+    if test.r2_interval is None or test.r2_interval[1] >= train.r2:
         return Verdict("inconclusive", wording.gap_may_be_chance(train, test))
-    if verdict.kind == "overfit" and evidence.cautious and test.r2 >= HIGH_R2:
+    # The square of this correlation is the gain from pulling the predictions in.
+    strays = evidence.overreach > max(STRAYS_SURELY, math.sqrt(LEAST_GAIN * test.rows))
+    if strays and train.mse < MEMORISED * test.mse:
+        return verdict
+    if evidence.overreach < -STRAYS_SURELY and test.r2 >= HIGH_R2:
         return Verdict("good", wording.gap_is_harmless(train, test))
-    return verdict
+    return Verdict("inconclusive", wording.gap_may_be_harmless(train, test))
 
 
 def _test_r2(validation: Scores, test: Scores, rounding_mse: float) -> float:

@@ -6,11 +6,13 @@ from fitgauge.errors import counted
 from fitgauge.formatting import show_error, show_r2, show_share
 from fitgauge.metrics import Scores
 from fitgauge.validation.comparison import Comparison
+from fitgauge.validation.losses import SQUARED
 from fitgauge.validation.thresholds import (
     ADVICE_R2,
     ADVICE_ROWS,
     GLARING_GAIN,
     LIKELY_GAIN,
+    MATERIAL_GAIN,
     SLIGHT_GAIN,
     WIDE_GAP,
 )
@@ -22,8 +24,13 @@ NOTHING_VARIES = (
 )
 
 
-def beaten(evidence: Evidence, better: Comparison) -> str:
+_ADD_FEATURES = "Add the model's feature columns, or use fitgauge.diagnose."
+
+
+def beaten(evidence: Evidence, better: Comparison, is_dead: bool) -> str:
     own, other = (show_error(mse, evidence.rounding_mse) for mse in (better.own_mse, better.mse))
+    if better.loss != SQUARED:
+        own, other = map(show_error, better.losses)
     name = evidence.rival_name(better)
     if better.own_mse == math.inf:
         return (
@@ -39,11 +46,40 @@ def beaten(evidence: Evidence, better: Comparison) -> str:
     fault = "is too simple to follow the data"
     if better.simpler:
         fault = "follows the noise in its training rows"
-    elif better is evidence.reference:
+    elif evidence.lags and better is not evidence.relative:
+        fault = "cannot follow a trend beyond its training rows"
+    elif better is not evidence.relative:
         fault = "misses part of the pattern in the data"
+    if is_dead and (constant := evidence.constant):
+        than = "worse than" if constant.is_sure or constant.gain > SLIGHT_GAIN else "no better than"
+        fault = f"{f'{fault}, and ' * better.simpler}does {than} {constant.rival.name}"
+    if better.gain < 0.005 and evidence.has_signal:
+        return f"{evidence.name} {fault}, though in the training rows {name} surely finds signal."
     return (
         f"{evidence.name} {fault}. On unseen rows, {name} has {show_share(better.gain)} less error "
-        f"({side} MSE {other} against {own}{caveat})."
+        f"({side} {better.loss.name} {other} against {own}{caveat})."
+    )
+
+
+def may_be_family(reference: Comparison) -> str:
+    return (
+        f"On unseen rows, {reference.rival.full_name} has {show_share(reference.gain)} less error, "
+        "but the predictions cannot tell whether that comes of the model's settings, its family or "
+        "chance. Trying its relatives, with fitgauge.diagnose, can."
+    )
+
+
+def may_be_noise(train: Scores, test: Scores) -> str:
+    return (
+        f"{_both_sides(train, test)}. The model may be too simple, or the rest may be noise, and "
+        f"its predictions cannot tell which. {_ADD_FEATURES}"
+    )
+
+
+def gap_may_be_harmless(train: Scores, test: Scores) -> str:
+    return (
+        f"{_both_sides(train, test)}. A tuned model may have such a gap too, and the predictions "
+        f"show no sure sign of learned noise. {_ADD_FEATURES}"
     )
 
 
@@ -83,10 +119,16 @@ def unbeaten(evidence: Evidence, unseen: Scores, r2: float) -> str:
     scores = ", ".join(f"{name} R² {show_r2(s.r2)}" for name, s in named if s and s.r2 <= 1)
     # Rounded down, so that no share on one side of the convention reads as on the other.
     share = show_share(r2 if r2 > 0.99 else math.floor(100 * r2) / 100) if r2 >= 0.01 else "none"
-    sentences = [
-        f"{evidence.name} does about as well as {evidence.compared_with}, and explains {share} of "
-        f"the variation in unseen rows ({scores})."
-    ]
+    opening = f"{evidence.name} does about as well as {evidence.compared_with}"
+    if evidence.stand_in and evidence.reference and evidence.reference.gain >= MATERIAL_GAIN:
+        opening = f"{evidence.name} shows no sign of learned noise or of being too simple"
+    sentences = [f"{opening}, and explains {share} of the variation in unseen rows ({scores})."]
+    if evidence.loss != SQUARED and (constant := evidence.constant):
+        own, flat = map(show_error, constant.losses)
+        return (
+            f"{opening}. On unseen rows its "
+            f"{evidence.loss.name} is {own}, against {flat} for {constant.rival.name}."
+        )
     if test and test.r2 < r2 - 2 * WIDE_GAP and test.mse < unseen.mse / (1 - GLARING_GAIN):
         sentences.append(
             f"The test R² is lower as those rows vary little: their RMSE is "

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from fitgauge.arrays import Floats, is_constant
+from fitgauge.data.clocks import find_clocks
 from fitgauge.data.dataset import Dataset
+from fitgauge.data.identifiers import find_identifiers
 from fitgauge.data.predictions.side import Side
 from fitgauge.data.schema import Field
 from fitgauge.data.screening import is_free_text, is_id
@@ -28,8 +30,8 @@ _MANY_LABELS = 20
 _MANY_UNPREDICTED = 0.05
 
 
-def find_roles(table: Table, **names: str) -> list[str]:
-    found = []
+def find_roles(table: Table, **given: str | None) -> list[str]:
+    found, names = [], {role: name for role, name in given.items() if name is not None}
     for role, name in names.items():
         try:
             found.append(table.find(name))
@@ -37,7 +39,8 @@ def find_roles(table: Table, **names: str) -> list[str]:
             raise FitgaugeError(f"{error} Name the right one with {option(role)}.") from None
     if len(set(found)) < len(found):
         raise FitgaugeError(
-            f"The actual, predicted and split columns are {listed(found)}. Name three that differ."
+            f"The {', '.join(names)} columns are {listed(found)}. Name "
+            f"{'three' if len(found) == 3 else 'four'} that differ."
         )
     return found
 
@@ -99,8 +102,12 @@ def read_predictions(
     insisted: bool,
     weights: Any,
     sides_of: Callable[[list[str]], list[int]],
+    baseline: str | None,
 ) -> tuple[dict[int, Side], list[Note]]:
-    """One pass. Only once every label has been seen is it clear which side each stands for."""
+    """One pass. Only once every label has been seen is it clear which side each stands for.
+
+    Any baseline is the last of each sample's identifiers.
+    """
     scored = [Field.of(source.head.column(name, "number")) for name in roles[:2]]
     fields, split = (
         list(map(Field.of, features)),
@@ -108,7 +115,11 @@ def read_predictions(
     )
     column = weight_column(weights, source.head)
     weighed = column and Field.of(source.head.column(column, "number"))
-
+    head, named = source.head, {column.name: column for column in features}
+    used = {*roles, *named, *filter(None, [column, baseline])}
+    clocks = [Field.of(c) for c in find_clocks(head, named, roles[0]) if c.name not in roles]
+    labels = list(map(Field.of, find_identifiers(head, named, used, is_head=True)))
+    baselines = [Field.of(head.column(baseline, "number"))] if baseline else []
     unreadable: dict[str, Note] = {}
 
     def typed(table: Table, start: int) -> Dataset:
@@ -118,6 +129,11 @@ def read_predictions(
             features=(predicted, *own),
             target=actual,
             weights=weighed.read(table) if weighed else None,
+            clocks=tuple(field.read_if_possible(table) for field in clocks),
+            identifiers=(
+                *(field.read_if_possible(table) for field in labels),
+                *(field.read(table) for field in baselines),
+            ),
             positions=np.arange(start, start + len(table)),
         )
 

@@ -24,7 +24,7 @@ class Side:
     def of(cls, rows: Dataset) -> "Side":
         actual, weights = rows.target.values, rows.weight_values
         errors = rows.features[0].values - actual
-        return cls(Stats.of(actual, weights), Stats.of(errors, weights), _bounded(rows))
+        return cls(Stats.of(actual, weights), Stats.of_errors(errors, weights), _bounded(rows))
 
     def merge(self, other: "Side") -> "Side":
         both = join_datasets([self.sample, other.sample])

@@ -13,6 +13,7 @@ from fitgauge.arrays import (
     check_finite,
     check_labels,
     check_lengths,
+    check_target_varies,
     unmasked,
 )
 from fitgauge.data.clocks import find_clocks
@@ -22,13 +23,14 @@ from fitgauge.data.screening import is_free_text
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.splitter import split_table
-from fitgauge.data.weights import with_weights
+from fitgauge.data.weights import Weighting, with_weights
 from fitgauge.errors import FitgaugeError, quoted
-from fitgauge.families.estimators.inspection import steps
+from fitgauge.families.estimators.inspection import is_pairwise, last_step, steps
 from fitgauge.tables.column import Column
 from fitgauge.tables.frames import read_memory
 from fitgauge.tables.limits import MAX_COLUMNS
 from fitgauge.tables.options import ReadOptions
+from fitgauge.validation.training import TrainingSet
 
 # Sparse rows are made dense for the reference models only up to this many cells.
 _DENSE_CELLS = 5_000_000
@@ -53,15 +55,20 @@ def read_examples(X: Any, y: Any, weights: Any, groups: Any = None, suffix: str 
     return dataset if weights.all() else dataset.take(np.flatnonzero(weights))
 
 
-def split_examples(dataset: Dataset, settings: Settings) -> SplitData:
+def training_examples(dataset: Dataset, settings: Settings) -> TrainingSet:
+    check_target_varies(dataset.target.values, "y")
     # With no columns to compare, equal targets must not pass for copied rows.
     distinct = (Column("", "number", np.arange(len(dataset), dtype=np.float64)),)
     split = split_table(replace(dataset, features=dataset.features or distinct), settings).split
-    return SplitData(dataset, split)
+    return TrainingSet(
+        SplitData(dataset, split), settings, Weighting() if dataset.weights else None
+    )
 
 
 def as_seen_by(model: Any, dataset: Dataset) -> Dataset:
     """Without the columns that a fitted pipeline drops, which no rival may have either."""
+    if is_pairwise(last_step(model)[1]):  # Its columns are rows.
+        return replace(dataset, features=(), clocks=())
     named = {name: own for name, *own in getattr(steps(model)[0][1], "transformers_", ())}
     step, rest = named.get("remainder", (None, ()))
     if not (isinstance(step, str) and step == "drop" and dataset.offered):
@@ -94,8 +101,9 @@ def _indexable(X: Any, name: str) -> Any:
         return X
     try:
         array = np.asarray(X)
-    except ValueError:
-        array = np.empty(())
+    except ValueError:  # Lists of words may differ in length.
+        are_words = all(isinstance(word, str) for row in X for word in np.ravel(row).tolist())
+        array = np.fromiter(X, dtype=object) if are_words else np.empty(())
     if array.ndim == 0:
         raise FitgaugeError(f"{name} must be rows of equal length, in an array or a data frame.")
     if array.dtype.kind in "US":  # NumPy would turn the numbers beside text into text too.

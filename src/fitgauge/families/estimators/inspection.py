@@ -1,11 +1,14 @@
 """Copying, fitting and looking inside a scikit-learn-style estimator, without changing it."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import Pipeline
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from fitgauge.data.dataset import Dataset
@@ -16,17 +19,22 @@ from fitgauge.validation.training import TrainingSet
 def check_estimator(estimator: Any) -> None:
     if isinstance(estimator, type):
         raise FitgaugeError(f"Pass an estimator, as in {estimator.__name__}(), not its class.")
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+    # An unfitted stack hides the method that its class has.
+    can_predict = hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
+    if not (hasattr(estimator, "fit") and can_predict):
         raise FitgaugeError(
             f"The estimator must have fit and predict methods, and {type(estimator).__name__} does "
             "not. For any other model, give its predictions to fitgauge.check."
         )
-    if is_a(last_step(estimator)[1], "ClassifierMixin"):
+    final = last_step(estimator)[1]
+    if is_search(final):
+        check_estimator(final.estimator)
+    if is_a(final, "ClassifierMixin", "CatBoostClassifier"):
         raise FitgaugeError("The estimator is a classifier. fitgauge judges regression models.")
 
 
 def is_a(estimator: Any, *names: str) -> bool:
-    """By class name, so that XGBoost and LightGBM need not be installed."""
+    """By class name, so that the boosting libraries need not be installed."""
     return any(kind.__name__ in names for kind in type(estimator).__mro__)
 
 
@@ -67,24 +75,14 @@ def is_linear(step: Any) -> bool:
     return type(step).__module__.startswith("sklearn.linear_model")
 
 
-def recipe_of(estimator: Any, seed: int) -> Any:
-    """An unfitted copy that gives the same fit every time, and can be fitted from X and y alone."""
-    # A frozen estimator is its own clone, and ignores new rows.
-    estimator = estimator.estimator if is_a(estimator, "FrozenEstimator") else estimator
-    changes: dict[str, Any] = {
-        name: seed
-        for name, value in parameters(estimator).items()
-        if value is None and name.rpartition("__")[2] == "random_state"
-    }
-    prefix, final = last_step(estimator)
-    if is_a(final, "LGBMModel"):
-        changes[f"{prefix}verbose"] = -1
-        if getattr(final, "best_iteration_", 0):
-            changes[f"{prefix}n_estimators"] = final.best_iteration_
-    if is_a(final, "XGBModel") and hasattr(final, "best_iteration"):
-        changes[f"{prefix}n_estimators"] = final.best_iteration + 1
-        changes[f"{prefix}early_stopping_rounds"] = None
-    return changed(estimator, changes)
+def is_search(step: Any) -> bool:
+    return is_a(step, "BaseSearchCV")
+
+
+def is_pairwise(estimator: Any) -> bool:
+    """Whether its X has a column for each training row, as with a precomputed kernel."""
+    first = steps(estimator)[0][1]
+    return any(str(getattr(first, name, "")) == "precomputed" for name in ("kernel", "metric"))
 
 
 def changed(estimator: Any, changes: dict[str, Any]) -> Any:
@@ -107,8 +105,12 @@ def weight_parameter(estimator: Any) -> str | None:
 
 def fitted(recipe: Any, rows: Dataset) -> Any:
     model, name = clone(recipe, safe=False), rows.weights and weight_parameter(recipe)
-    model.fit(rows.X, rows.target.values, **({name: rows.weight_values} if name else {}))
-    return model
+    X, picker = rows.X, None
+    if rows.raw and rows.raw.rows is not None and is_pairwise(recipe):
+        picker = make_column_transformer(("passthrough", rows.raw.rows))
+        X = picker.fit_transform(X)
+    model.fit(X, rows.target.values, **({name: rows.weight_values} if name else {}))
+    return model if picker is None else make_pipeline(picker, model)
 
 
 def fit_on(recipe: Any, training: TrainingSet) -> Any:
@@ -117,8 +119,31 @@ def fit_on(recipe: Any, training: TrainingSet) -> Any:
     return fitted(recipe, dataset if len(rows) == len(dataset) else dataset.take(np.sort(rows)))
 
 
+def one_line(value: Any) -> str:
+    return " ".join(repr(value).split())
+
+
 def reason(error: Exception) -> str:
     """Another library's error, cut to a line."""
     first = next(iter(str(error).strip().splitlines()), "")
     kind = "" if isinstance(error, FitgaugeError) else f"{type(error).__name__}: "
     return printable(f"{kind}{first[:200]}".rstrip(". "))
+
+
+@contextmanager
+def quietly() -> Iterator[list[warnings.WarningMessage]]:
+    """Relatives are meant to be wrong, and dozens of them would each say so."""
+    with warnings.catch_warnings(record=True) as caught, np.errstate(all="ignore"):
+        warnings.simplefilter("always")
+        yield caught
+
+
+@contextmanager
+def blaming(failed_to_be: str, subject: str = "The estimator") -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise FitgaugeError(
+            f"{subject} could not be {failed_to_be}. {reason(error)}. Check that it works on "
+            "these rows by itself, or give its predictions to fitgauge.check."
+        ) from error

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 from difflib import get_close_matches
+from inspect import signature
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fitgauge.errors import FitgaugeError, listed, quoted
-from fitgauge.families.estimators.hyperparameter import Hyperparameter
-from fitgauge.families.estimators.inspection import changed, parameters
+from fitgauge.families.estimators.hyperparameter import EVERY_VALUE, Hyperparameter
+from fitgauge.families.estimators.inspection import last_step, parameters
+from fitgauge.families.estimators.libraries import spelling
 
 
 def named_hyperparameter(
@@ -20,33 +22,21 @@ def named_hyperparameter(
             "parameter must be the name of one of the estimator's parameters, as in "
             "parameter='max_depth', values=[2, 4, 8]."
         )
-    settable = parameters(recipe)
-    path = _find(
-        parameter, list({*settable, *(hyperparameter.parameter for hyperparameter in known)})
-    )
-    usual = next(
-        (hyperparameter for hyperparameter in known if hyperparameter.parameter == path), None
-    )
+    prefix, final = last_step(recipe)
+    # CatBoost lists only the parameters that were set.
+    settable = dict.fromkeys(prefix + name for name in signature(type(final)).parameters)
+    settable |= parameters(recipe)
+    usuals = {hyperparameter.parameter: hyperparameter for hyperparameter in known}
+    head, bar, name = parameter.rpartition("__")
+    path = _find(head + bar + spelling(final, name), list({*settable, *usuals}))
+    usual = usuals.get(path)
     if values is None and usual:
         return usual
     given = _as_list(values, path)
     if usual and _are_numbers([*given, *usual.values]):
-        first, last = (np.inf if v is None else v for v in (usual.values[0], usual.values[-1]))
-        own = usual.values[usual.own]
-        hyperparameter = Hyperparameter.over(
-            recipe, path, own, given, larger_is_simpler=first > last, patience=None
-        )
-        return replace(hyperparameter, build=usual.build, action=usual.action)
+        return replace(usual.with_values(given), patience=EVERY_VALUE, shortcut=None, costly=False)
     own = usual.values[usual.own] if usual else settable[path]
-    distinct = {repr(value): value for value in (*given, own)}
-    return Hyperparameter(
-        parameter=path,
-        values=tuple(distinct.values()),
-        own=list(distinct).index(repr(own)),
-        build=lambda value: changed(recipe, {path: value}),
-        patience=None,
-        ordered=False,
-    )
+    return Hyperparameter.over(path, own, given, flexibility=None, patience=EVERY_VALUE)
 
 
 def _find(name: str, paths: list[str]) -> str:

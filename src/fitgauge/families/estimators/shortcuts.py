@@ -1,22 +1,32 @@
-"""Predictions at every value of a parameter, from a single fit.
-
-Each function takes the fitted last step, rows as that step sees them, the values, and the training
-targets. It returns one row of predictions per value.
-"""
+"""Predictions at a parameter's smaller values, from the fit at a larger one."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fitgauge.arrays import Floats
+from fitgauge.arrays import Floats, check_finite
+from fitgauge.families.estimators.inspection import steps
 
-Shortcut: TypeAlias = Callable[[Any, Any, Sequence[Any], Floats], Floats]
+
+class Shortcut(NamedTuple):
+    # Takes the fitted last step, rows as that step sees them, rising values, and the training
+    # targets. Gives one row of predictions for each value.
+    by_last_step: Callable[[Any, Any, Sequence[Any], Floats], Floats]
+    # A fit goes this many times as far as is asked, to spare the next.
+    reach: float
+
+    def predict(self, values: Sequence[Any], model: Any, X: Any, y: Floats) -> Floats:
+        *before, final = (step for _, step in steps(model))
+        for step in before:
+            X = step.transform(X)
+        check_finite(predicted := self.by_last_step(final, X, values, y), "The prediction")
+        return predicted
 
 
-def by_depth(model: Any, X: Any, depths: Sequence[int | None], y: Floats) -> Floats:
-    """A shallower tree is the top of a deeper one."""
+def _by_depth(model: Any, X: Any, depths: Sequence[int | None], y: Floats) -> Floats:
+    """A shallower tree is the top of a deeper one, but for the draws that break ties."""
     trees = [tree.tree_ for tree in getattr(model, "estimators_", [model])]
     leaves = np.reshape(model.apply(X), (-1, len(trees))).T
     total = np.zeros((len(depths), leaves.shape[1]))
@@ -33,9 +43,12 @@ def by_depth(model: Any, X: Any, depths: Sequence[int | None], y: Floats) -> Flo
     return total / len(trees)
 
 
-def by_neighbours(model: Any, X: Any, counts: Sequence[int], y: Floats) -> Floats:
+def _by_neighbours(model: Any, X: Any, counts: Sequence[int], y: Floats) -> Floats:
     """The nearest few are the first of the nearest many."""
     distances, neighbours = model.kneighbors(X)
+    ends = np.array([count for count in counts if count < distances.shape[1]], dtype=np.intp)
+    if (distances[:, ends - 1] >= (1 - 1e-9) * distances[:, ends]).any():
+        raise ValueError("Which of several equally near rows count depends on how many are sought.")
     weights = np.ones(distances.shape)
     if model.weights == "distance":
         weights = np.where(distances[:, :1] == 0, distances == 0, 1 / distances)
@@ -43,7 +56,7 @@ def by_neighbours(model: Any, X: Any, counts: Sequence[int], y: Floats) -> Float
     return means[:, np.subtract(counts, 1)].T
 
 
-def by_stage(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
+def _by_stage(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
     """scikit-learn's boosters. One that stopped early keeps its last prediction."""
     kept = {}
     for count, predicted in enumerate(model.staged_predict(X), start=1):
@@ -52,9 +65,15 @@ def by_stage(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
     return np.array([kept.get(count, predicted) for count in rounds])
 
 
-def by_xgboost_round(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
+def _by_xgboost_round(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
     return np.array([model.predict(X, iteration_range=(0, count)) for count in rounds], dtype=float)
 
 
-def by_lightgbm_round(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
+def _by_lightgbm_round(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
     return np.array([model.predict(X, num_iteration=count) for count in rounds])
+
+
+BY_DEPTH, BY_NEIGHBOURS = Shortcut(_by_depth, math.inf), Shortcut(_by_neighbours, 7)
+BY_STAGE = Shortcut(_by_stage, 2)
+BY_XGBOOST_ROUND = Shortcut(_by_xgboost_round, 2)
+BY_LIGHTGBM_ROUND = Shortcut(_by_lightgbm_round, 2)

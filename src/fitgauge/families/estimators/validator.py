@@ -3,111 +3,115 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.raw_rows import predictions
 from fitgauge.data.splits.hashing import hash_keys
 from fitgauge.data.splits.split import Fold
-from fitgauge.families.estimators.hyperparameter import Hyperparameter
-from fitgauge.families.estimators.inspection import fit_on, fitted, steps
-from fitgauge.families.estimators.shortcuts import Shortcut
+from fitgauge.families.estimators.inspection import fit_on, fitted
 from fitgauge.runtime.progress import Progress
 from fitgauge.validation.candidate import Candidate, HeldOut
 from fitgauge.validation.comparison import Comparison, compare
 from fitgauge.validation.learning import LearningCurve, learning_curve
-from fitgauge.validation.thresholds import SLIGHT_GAIN
+from fitgauge.validation.losses import SQUARED, Loss
+from fitgauge.validation.thresholds import EVIDENT_GAP, LIKELY_GAIN, RACING_ROWS, SLIGHT_GAIN
 from fitgauge.validation.training import TrainingSet
 
 # A fold's training error is measured on at most this many of its rows.
-_PROBED_ROWS = 400
+_PROBED_ROWS = 20_000
+# An estimator has no shortcut to leaving one row out, so a small table gets this many folds.
+_SMALL_TABLE_FOLDS = 10
 _GRID = 2.0**26
-_RACING_ROWS = 100
 _LEARNING_SHARES = (1 / 8, 1 / 4, 1 / 2)
 _FEWEST_LEARNING_ROWS = 10
+
+# From a fitted model, some rows and its training targets: a row of predictions for each relative.
+Predict: TypeAlias = Callable[[Any, Any, Floats], Floats]
 
 
 class OutOfTimeError(Exception):
     """The time budget is spent."""
 
 
-@dataclass(eq=False)
+class Trial(NamedTuple):
+    candidate: Candidate
+    # By the estimator's own loss.
+    train_error: float
+    error: float
+
+
+@dataclass(frozen=True, eq=False)
 class Validator:
     training: TrainingSet
     folds: Sequence[Fold]
-    # On the monotonic clock. No fit starts after it.
-    deadline: float
     progress: Progress
+    loss: Loss = SQUARED
+    # On the monotonic clock. No fit starts after it.
+    deadline: float = math.inf
     # Whether to fit to a rescaled target on a fixed grid. Trees break ties by rounding error, which
     # would otherwise let the units of y tip a close verdict.
     unit_free: bool = False
-    # What each relative that could not be fitted said, by its label.
-    failures: dict[str, str] = field(default_factory=dict)
+    # Whether a race ends as soon as the rival trails, as it may where no verdict hangs on it.
+    hasty: bool = False
 
     @cached_property
     def _rescaled(self) -> tuple[Dataset, float]:
         """The rows that the estimators are fitted to, and their target's unit."""
         dataset, unit = self.training.data.dataset, self.training.data.stats.train.target.spread
-        dataset = replace(dataset, features=(), clocks=())
+        dataset = replace(dataset, features=(), clocks=(), identifiers=())
         if not (self.unit_free and unit):
             return dataset, 1.0
         y = np.round(dataset.target.values / unit * _GRID) / _GRID
         return replace(dataset, target=replace(dataset.target, values=y)), unit
 
+    @cached_property
+    def _validated(self) -> Integers:
+        return np.concatenate([held for _, held in self.folds])
+
+    @property
+    def variance(self) -> float:
+        return self.training.data.stats.validated.spread**2 or math.inf
+
     @property
     def is_out_of_time(self) -> bool:
         return time.monotonic() > self.deadline
 
-    def check_time(self) -> None:
-        if self.is_out_of_time:
-            raise OutOfTimeError
+    def compare(self, own: Trial, rival: Trial) -> Comparison:
+        training = self.training
+        return compare(own.candidate, rival.candidate, training.data, training.rounding_mse)
 
-    def expect(self, hyperparameters: Sequence[Hyperparameter]) -> None:
-        """Tell the progress bar how many fits these may take, the learning curve's included."""
-        estimators = sum(
-            2 if hyperparameter.shortcut else len(hyperparameter.values)
-            for hyperparameter in hyperparameters
-        )
-        fits = (estimators + 1 + len(_LEARNING_SHARES)) * len(self.folds)
-        self.progress.total = self.progress.done + fits
-
-    def compare(self, own: Candidate, rival: Candidate) -> Comparison:
-        return compare(own, rival, self.training.data, self.training.rounding_mse)
-
-    def validate(self, recipe: Any, folds: Sequence[Fold] | None = None) -> Candidate:
-        return self._run(recipe, lambda model, X, _: predictions(model, X)[None], folds)[0]
-
-    def race(self, recipe: Any, own: Candidate) -> Candidate:
-        """Like `validate`, but gives up after a fold once no material gain is in reach."""
-        parts: list[Candidate] = []
-        for fold in self.folds:
-            parts.append(self.validate(recipe, [fold]))
-            held_out = HeldOut(*map(np.concatenate, zip(*(p.held_out for p in parts), strict=True)))
-            so_far = self._candidate(recipe, float(np.mean([p.train_mse for p in parts])), held_out)
-            found = self.compare(own, so_far)
-            if found.rows >= _RACING_ROWS and found.gain + 2 * found.gain_error < 2 * SLIGHT_GAIN:
+    def validate(
+        self, recipe: Any, predict: Predict | None = None, leader: Trial | None = None
+    ) -> list[Trial]:
+        """Given a `leader`, gives up after a fold once no gain that matters is in reach."""
+        dataset, unit = self._rescaled
+        probed, seen, unseen = [], [], []
+        for number, (train, held) in enumerate(self.folds, start=1):
+            if self.is_out_of_time:
+                raise OutOfTimeError
+            model = fitted(recipe, own := dataset.take(train))
+            probed.append(train[evenly_spread(len(train), _PROBED_ROWS)])
+            X = dataset.take(np.append(held, probed[-1])).X
+            found = predict(model, X, own.target.values) if predict else predictions(model, X)[None]
+            unseen.append(unit * found[:, : len(held)])
+            seen.append(unit * found[:, len(held) :])
+            self.progress.advance()
+            if leader is None and number < len(self.folds):
+                continue
+            trained = np.concatenate(probed)
+            trials = [
+                self._trial(recipe, HeldOut(trained, a), HeldOut(self._validated[: len(b)], b))
+                for a, b in zip(np.hstack(seen), np.hstack(unseen), strict=True)
+            ]
+            if leader and self._is_hopeless(leader, min(trials, key=lambda trial: trial.error)):
                 break
-        return so_far
-
-    def validate_together(
-        self, hyperparameter: Hyperparameter, shortcut: Shortcut, values: Sequence[Any]
-    ) -> list[Candidate]:
-        """By the hyperparameter's shortcut: one fit a fold, at the largest of the values."""
-
-        def predict(model: Any, X: Any, y: Floats) -> Floats:
-            *before, final = (step for _, step in steps(model))
-            for step in before:
-                X = step.transform(X)
-            return shortcut(final, X, values, y)
-
-        return self._run(
-            hyperparameter.build(max(values, key=lambda v: v or math.inf)), predict, None
-        )
+        return trials
 
     def learning_curve(self, recipe: Any, own: Candidate, rows: int) -> LearningCurve | None:
         """On the first folds that hold `rows` rows between them."""
@@ -119,15 +123,21 @@ class Validator:
             if (size := _mean_size(smaller)) < _FEWEST_LEARNING_ROWS:
                 continue
             try:
-                outcome = self.validate(recipe, smaller)
-            except OutOfTimeError:
-                break
-            except Exception:  # Such as more neighbours than rows. The point is left out.
+                outcome = replace(self, folds=smaller).validate(recipe)[0].candidate
+            except Exception:  # Such as more neighbours than rows, or no time. It is left out.
                 continue
             points.append((size, outcome.train_mse, outcome.mse))
         whole = self.training.scores(*own.held_out.take(slice(ends[len(folds) - 1])))
         points.append((_mean_size(folds), own.train_mse, whole.mse))
         return learning_curve(points, own.mse, self.training.rounding_mse)
+
+    def _is_hopeless(self, leader: Trial, rival: Trial) -> bool:
+        found = self.compare(leader, rival)
+        # Where the gap is wide, the rulebook takes a smaller gain.
+        gap = (leader.candidate.mse - leader.candidate.train_mse) / self.variance
+        least = SLIGHT_GAIN if gap > EVIDENT_GAP else LIKELY_GAIN
+        is_behind = found.gain < 0 if self.hasty else found.gain + 2 * found.gain_error < least
+        return found.rows >= RACING_ROWS and is_behind
 
     def _part(self, train: Integers, share: float) -> Integers:
         """The latest rows of an ordered split; otherwise a random part, groups whole."""
@@ -137,40 +147,28 @@ class Validator:
         keys = train if split.units is None else split.units[train]
         return np.sort(train[np.argsort(hash_keys(keys, 1))[:count]])
 
-    def _run(
-        self,
-        recipe: Any,
-        predict: Callable[[Any, Any, Floats], Floats],
-        folds: Sequence[Fold] | None,
-    ) -> list[Candidate]:
-        (dataset, unit), folds = self._rescaled, folds or self.folds
-        probed, seen, unseen = [], [], []
-        for number, (train, held) in enumerate(folds):
-            self.check_time()
-            model = fitted(recipe, own := dataset.take(train))
-            step = -(-len(train) // _PROBED_ROWS)
-            probed.append(train[number % step :: step])
-            found = unit * predict(
-                model, dataset.take(np.append(held, probed[-1])).X, own.target.values
-            )
-            unseen.append(found[:, : len(held)])
-            seen.append(found[:, len(held) :])
-            self.progress.advance()
-        trained, validated = np.concatenate(probed), np.concatenate([held for _, held in folds])
-        return [
-            self._candidate(recipe, self.training.scores(trained, a).mse, HeldOut(validated, b))
-            for a, b in zip(np.hstack(seen), np.hstack(unseen), strict=True)
-        ]
-
-    def _candidate(self, recipe: Any, train_mse: float, held_out: HeldOut) -> Candidate:
-        return Candidate(
+    def _trial(self, recipe: Any, seen: HeldOut, unseen: HeldOut) -> Trial:
+        candidate = Candidate(
             name="the model",
             fit=partial(fit_on, recipe),
             size=0,
-            train_mse=train_mse,
-            validation=self.training.scores(*held_out),
-            predict_held_out=lambda: held_out,
+            train_mse=self._error(SQUARED, seen),
+            validation=self.training.scores(*unseen),
+            predict_held_out=lambda: unseen,
+            loss=self.loss,
         )
+        if self.loss == SQUARED:
+            return Trial(candidate, candidate.train_mse, candidate.mse)
+        return Trial(candidate, self._error(self.loss, seen), self._error(self.loss, unseen))
+
+    def _error(self, loss: Loss, found: HeldOut) -> float:
+        dataset = self.training.data.dataset
+        weights = dataset.weights.values[found.rows] if dataset.weights else None
+        return loss.mean(found.predicted, dataset.target.values[found.rows], weights)
+
+
+def folds_of(training: TrainingSet) -> list[Fold]:
+    return training.data.split.fold_rows(None if training.settings.folds else _SMALL_TABLE_FOLDS)
 
 
 def _mean_size(folds: Sequence[Fold]) -> int:

@@ -31,6 +31,7 @@ def complexity_chart(curve: ComplexityCurve, remedy: Remedy | None) -> Iterator[
     x = named_axis(f"{curve.heading}, simplest first", curve.labels)
     # The simplest model sets the scale; one that is wildly worse is shown at the edge.
     y = _error_axis(curve.train_mse, errors, 10 * errors[scored[0]], curve.rounding_mse)
+    y = y._replace(label=f"Error ({curve.measure})")
     marks = [
         Layer(
             "remedy mark" if mark == "remedy" else "model mark",
