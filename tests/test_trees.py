@@ -198,7 +198,7 @@ def test_trees_can_be_asked_for_on_any_table(rows):
     x = np.arange(rows, dtype=float)
     model = fg.fit(x, x**2, family="trees").model
     assert model.predict(x[-1:]) > model.predict(x[:1])
-    assert model.equation.endswith("boosted trees")
+    assert model.equation.endswith("boosted trees)")
 
 
 def test_weights_decide_between_rows_that_disagree(rng):
