@@ -14,6 +14,7 @@ from fitgauge.api.equations import with_equation_details
 from fitgauge.api.forecasts import ForecastTest
 from fitgauge.api.outliers import Fitted, WildRows
 from fitgauge.api.repeats import settled
+from fitgauge.api.rivals import Rivals
 from fitgauge.api.testing import is_nested, nested_test
 from fitgauge.arrays import Floats, Integers, evenly_spread
 from fitgauge.data.leaving_out import unsplit_without
@@ -27,22 +28,10 @@ from fitgauge.notes import Note
 from fitgauge.report.report import Report
 from fitgauge.report.results import Remedy
 from fitgauge.report.sample import RowSample, pick_rows, sample_of
-from fitgauge.runtime.threads import numerics
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
-from fitgauge.validation.choice import choose
-from fitgauge.validation.comparison import Comparison, compare
-from fitgauge.validation.dates import has_cycles
-from fitgauge.validation.losses import SQUARED
 from fitgauge.validation.scoring import Tested, score
-from fitgauge.validation.structure import (
-    is_chance_on_levels,
-    may_blame_data_wrongly,
-    misses_structure,
-)
-from fitgauge.validation.thresholds import FEW_ROWS, MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.validation.training import TrainingSet
-from fitgauge.validation.yardsticks import constant, neighbours_mse
-from fitgauge.verdict.evidence import Evidence, StandIn, overreach
+from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.forecasts import about_horizon, about_last_season, held_to_last_season
 from fitgauge.verdict.remarks import (
     about_loss,
@@ -171,7 +160,7 @@ class Assessment:
             train=self._train_with_mae(),
             validation=self._with_mae(own),
             test=test,
-            relative=self._compare(search.relative) if search.relative else None,
+            relative=self._rivals.compare(search.relative) if search.relative else None,
             compared_with=search.compared_with,
             obstacle=search.obstacle,
             untried=search.untried,
@@ -180,77 +169,19 @@ class Assessment:
             nonparametric=own.nonparametric,
             linear=own.linear,
             loss=own.loss,
-            lags=own.nonparametric and self._misses_later_levels(),
+            lags=own.nonparametric and self._rivals.misses_later_levels(),
         )
         evidence = settled(evidence, own, self.training) if self.may_repeat else evidence
-        # The model's own family decides first, unless all of it may lack the calendar or a trend.
-        better = winner(evidence)
-        if (better and not (self._has_cycles or evidence.lags)) or own.validation is None:
-            return evidence
-        if better:
-            reference = self._reference(is_suspect=True)
-            instead = replace(evidence, relative=None, reference=reference)
-            is_far_better = reference and reference.mse < (1 - MATERIAL_GAIN) * better.mse
-            return instead if is_far_better and winner(instead) else evidence
-        flat = None
-        if not self.chosen and (own.validation.r2 < SLIGHT_GAIN or own.loss != SQUARED):
-            flat = constant(self.training, own.loss)
-            evidence = replace(evidence, constant=self._compare(flat))
-        if not (reference := self._reference(evidence.lags or own.validation.r2 < SLIGHT_GAIN)):
-            return evidence
-        data, rounding_mse = self.training.data, self.training.rounding_mse
-        has_signal = flat is not None and compare(flat, reference.rival, data, rounding_mse).is_sure
-        evidence = replace(evidence, reference=reference, has_signal=has_signal)
-        if search.compared_with:
-            return evidence
-        actual = data.dataset.target.values[own.held_out.rows]
-        evidence = replace(evidence, overreach=overreach(own.held_out.predicted, actual))
-        return evidence.with_stand_in(StandIn(reference.mse, neighbours_mse(self.training)))
-
-    def _misses_later_levels(self) -> bool:
-        """Whether a material share of its error in forward folds is each fold's mean error."""
-        dataset, split = self.training.data.dataset, self.training.data.split
-        if not split.forward or self.search.own.validation is None:
-            return False
-        rows, predicted = self.search.own.held_out
-        errors = predicted - dataset.target.values[rows]
-        folds = np.array_split(errors, max(min(split.folds, len(errors) // FEW_ROWS), 1))
-        between = sum(len(fold) * fold.mean() ** 2 for fold in folds if len(fold))
-        return bool(between > MATERIAL_GAIN * errors @ errors)
-
-    @numerics
-    def _reference(self, is_suspect: bool) -> Comparison | None:
-        training, search = self.training, self.search
-        if not (self.references and self.train.rows >= FEW_ROWS):
-            return None
-        is_suspect = is_suspect or self._has_cycles or may_blame_data_wrongly(training, search.own)
-        if search.compared_with and not (is_suspect or misses_structure(training, search.own)):
-            return None
-        try:
-            found = choose(self._unlimited, self.references)
-        except FitgaugeError:  # Too many columns for our own models.
-            return None
-        if found is None or found.own.validation is None:
-            return None
-        reference = replace(self._compare(found.own), simpler=False)
-        is_chance = search.compared_with and is_chance_on_levels(training, reference)
-        return None if is_chance else reference
+        return self._rivals.added_to(evidence)
 
     @cached_property
-    def _has_cycles(self) -> bool:
-        return bool(self.references) and has_cycles(self.training)
-
-    @cached_property
-    def _unlimited(self) -> TrainingSet:
-        return self.training.with_inputs_kept(settings=self.training.settings.without_limits())
+    def _rivals(self) -> Rivals:
+        return Rivals(self.training, self.search, self.references, self.train.rows, self.chosen)
 
     def _rows_for(self, candidate: Candidate | None) -> TrainingSet:
         is_own_family = candidate in (None, self.search.own, self.search.relative)
         is_own_family |= candidate is not None and candidate.code is not None
-        return self.training if is_own_family else self._unlimited
-
-    def _compare(self, rival: Candidate) -> Comparison:
-        return compare(self.search.own, rival, self.training.data, self.training.rounding_mse)
+        return self.training if is_own_family else self._rivals.unlimited
 
     def _remedy(self, rival: Candidate, is_relative: bool) -> tuple[Remedy, Any]:
         """Also gives the remedy's model as it was tested."""
