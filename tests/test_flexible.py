@@ -250,3 +250,9 @@ def test_awkward_tables_get_finite_answers(seed):
     X[seed], y[seed] = rng.choice([1e6, -1e9, 1], X.shape[1]), rng.choice([5e7, -1e4, 0.5])
     report = fg.fit(X, y, shuffle=seed % 3 > 0)
     assert np.isfinite([report.train.mse, *np.ravel(report.model.predict_interval(X))]).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_forward_folds_of_a_row_or_two_are_searched_quietly(rng):
+    table = {"t": np.arange(30), "y": np.sin(np.arange(30) / 2) + rng.normal(0, 0.1, 30)}
+    assert fg.fit(table, "y", order_by="t", folds=50, family="flexible").validation.rows > 0

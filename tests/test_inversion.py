@@ -57,6 +57,12 @@ def test_the_command_flags_and_explains(rng, tmp_path):
     assert beyond.outside_range.tolist() == [False, True]
 
 
+def test_a_feature_that_never_varied_cannot_be_inverted():
+    model = fg.fit([1, 2, 2, 2, 5], [1, 2, 3, 4, 6], degree=1, weights=[0, 1, 1, 1, 0]).model
+    with pytest.raises(fg.FitgaugeError, match="only one value"):
+        model.invert([1])
+
+
 def test_only_one_numeric_feature_can_be_inverted(rng):
     model = fg.fit(rng.normal(size=(30, 2)), rng.normal(size=30), degree=1).model
     with pytest.raises(fg.FitgaugeError, match="one numeric feature"):

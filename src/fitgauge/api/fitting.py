@@ -17,8 +17,7 @@ from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.weights import WeightSource
 from fitgauge.errors import FitgaugeError
-from fitgauge.families.curves.given import formula_columns
-from fitgauge.families.registry import family_names, other_families
+from fitgauge.families.registry import family_names, formula_columns, other_families
 from fitgauge.model.building import train, train_scores, weigher
 from fitgauge.model.model import Model
 from fitgauge.report.command import reproduction

@@ -137,13 +137,14 @@ def skewness(values: Floats) -> Floats:
 
 def _origins(ordered: Floats, eligible: Flags, logged: Integers | None) -> Floats:
     """For each skewed input, the furthest origin whose logarithm about evens it out."""
-    rows = ordered.shape[1]
+    rows, origin = ordered.shape[1], np.full(len(ordered), np.nan)
+    if rows < 3:
+        return origin
     inner = ordered[:, np.linspace(0, rows - 1, min(rows, _QUANTILES)).round().astype(int)[1:-1]]
     skews = skewness(inner)
     # Few rows are skewed by chance.
     skewed = np.flatnonzero(eligible & (np.abs(skews) > max(_SKEWED, 7 / rows**0.5)))
     skewed = skewed if logged is None else logged[skews[logged] != 0]
-    origin = np.full(len(ordered), np.nan)
     if len(skewed):
         signs = np.sign(skews[skewed])
         edges = np.where(signs > 0, ordered[skewed, 0], ordered[skewed, -1])

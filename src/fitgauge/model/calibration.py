@@ -85,7 +85,7 @@ def calibrate(
     leverages = np.einsum("ij,ij->j", design, projection)
 
     excess = sizes / sizes.mean() - 1
-    unevenness, terms = (design @ excess) @ (projection @ excess), leverages.sum() - 1
+    unevenness, terms = (design @ excess) @ (projection @ excess), max(leverages.sum() - 1, 0)
     even = unevenness < SIZE_VARIANCE * (terms + 3.5 * math.sqrt(2 * terms) + 3)
     if (
         is_plain

@@ -126,6 +126,11 @@ class Model(ModelState):
             )
         reach(self.predictor, self.calibration, level)
         item = self.encoding.inputs[0]
+        if item.low == item.high:
+            raise FitgaugeError(
+                f"The model saw only one value of {quoted(item.column)}, so it cannot be inverted. "
+                "Fit again on rows where that varies."
+            )
         return Inverse(
             predict=lambda x: self.predict_rows([Column(item.column, "number", x)]),
             bands=lambda x: self.interval_rows([Column(item.column, "number", x)], level),
