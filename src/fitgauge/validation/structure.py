@@ -15,7 +15,7 @@ from fitgauge.metrics import root_mean_square
 from fitgauge.validation.candidate import Candidate
 from fitgauge.validation.comparison import Comparison, gain
 from fitgauge.validation.mid_ranks import mid_ranks
-from fitgauge.validation.thresholds import ADVICE_R2, LEVELS_GAIN, MATERIAL_GAIN
+from fitgauge.validation.thresholds import ADVICE_R2, FEW_ROWS, LEVELS_GAIN, MATERIAL_GAIN
 from fitgauge.validation.training import TrainingSet
 
 _FEWEST_ROWS, _ROWS, _FOLDS = 40, 2000, 5
@@ -127,7 +127,7 @@ def may_blame_data_wrongly(training: TrainingSet, candidate: Candidate) -> bool:
 def is_chance_on_levels(training: TrainingSet, rival: Comparison) -> bool:
     """The best of many rivals follows a few levels' own errors some of the way."""
     between = gain(rival.own_mse, training.pure_mse, training.rounding_mse)
-    return bool(training.data.split.levels) and rival.gain < LEVELS_GAIN * between
+    return 0 < training.data.split.levels < FEW_ROWS and rival.gain < LEVELS_GAIN * between
 
 
 def _is_strained(candidate: Candidate, residuals: Floats) -> bool:
