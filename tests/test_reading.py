@@ -259,7 +259,7 @@ def test_doubtful_cells(cells, cause, write):
         ("x\ty\n950\t1\n1.200\t2\n2.500\t3\n", "--decimal"),
         ("x,y\n1,2\n3,4\n5,6\n7,8\n".encode("utf-16-le"), "--encoding"),
         ("y\n1\n2\n", "only one column"),
-        (gzip.compress(b"x,y\n" + b"1,2\n" * 99)[:-12], "cut short"),
+        (gzip.compress(b"x,y\n" + b"1,2\n" * 99, mtime=0)[:-12], "cut short"),
         (b"PK\x03\x04 not really", "not a workbook"),
         (b"PAR1 not really", "Parquet file .* is damaged"),
         (bytes(range(256)), "not text"),
