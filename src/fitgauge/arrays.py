@@ -173,3 +173,9 @@ def as_weights(weights: Any, rows: int, name: str) -> Floats:
     if not values.any():
         raise FitgaugeError(f"{name} is zero in every row. Give some rows a positive weight.")
     return values
+
+
+def group_means(groups: Integers, values: Floats, weights: Floats | None = None) -> Floats:
+    """`groups` numbers each value's group from 0."""
+    weighted = values if weights is None else values * weights
+    return np.divide(np.bincount(groups, weighted), np.bincount(groups, weights), dtype=np.float64)

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitgauge.arrays import Integers, evenly_spread
+from fitgauge.arrays import evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.split_data import SplitData, for_training
-from fitgauge.data.splits.hashing import hash_rows
+from fitgauge.data.splits.hashing import level_numbers
 from fitgauge.data.splits.splitter import SMALL_TABLE
 from fitgauge.errors import quoted
 from fitgauge.formatting import show_p
@@ -19,7 +19,6 @@ from fitgauge.model.model import Model
 from fitgauge.notes import Note
 from fitgauge.report.report import Report
 from fitgauge.report.results import Finalist
-from fitgauge.tables.joining import identities
 from fitgauge.validation.candidate import Candidate, SearchResult
 from fitgauge.validation.thresholds import GLARING_GAIN
 from fitgauge.validation.training import TrainingSet
@@ -45,18 +44,14 @@ def with_equation_details(
 
 
 def _lack_of_fit(model: Model, rows: Dataset) -> LackOfFit | None:
-    first = _levels(rows.take(np.arange(min(len(rows), HELD_OUT_ROWS))))
+    first = level_numbers(rows.take(np.arange(min(len(rows), HELD_OUT_ROWS))).features)
     if first.max() + 1 == len(first):  # This spares most long tables a sort.
         return None
     predicted, weights = model.predict_rows(rows.features), rows.weights_of(np.arange(len(rows)))
     if model.weighting and model.weighting.follows_predictions:
         weights = model.weighting.of_predictions(predicted)
     residuals, parameters = rows.target.values - predicted, int(model.predictor.parameters)
-    return lack_of_fit(_levels(rows), residuals, weights, parameters)
-
-
-def _levels(rows: Dataset) -> Integers:
-    return np.unique(hash_rows(list(map(identities, rows.features))), return_inverse=True)[1]
+    return lack_of_fit(level_numbers(rows.features), residuals, weights, parameters)
 
 
 def _about_lack_of_fit(test: LackOfFit | None) -> Iterator[Note]:

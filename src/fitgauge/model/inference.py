@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, group_means
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def lack_of_fit(
     if min(between, within) < 1:
         return None
     scaled = residuals / (np.abs(residuals).max() or 1.0)
-    means = (np.bincount(levels, scaled * weights) / np.bincount(levels, weights))[levels]
+    means = group_means(levels, scaled, weights)[levels]
     ratio = float(weights @ means**2 / between / (weights @ (scaled - means) ** 2 / within))
     if not (math.isfinite(ratio) and ratio < 1e20):  # The replicates are copies.
         return None

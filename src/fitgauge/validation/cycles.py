@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, group_means
 from fitgauge.validation.comparison import exceeds_chance
 from fitgauge.validation.thresholds import FEWEST_TURNS
 
@@ -46,7 +46,7 @@ def find_cycles(days: Floats, values: Floats) -> list[Cycle]:
             found.append(cycle)
             if cycle is not YEAR:
                 places = np.unique(steps % cycle.steps, return_inverse=True)[1]
-                values = values - _means(places, values)[places]
+                values = values - group_means(places, values)[places]
     return found
 
 
@@ -56,7 +56,7 @@ def _repeats(steps: Integers, length: int, values: Floats) -> bool:
     A level that wanders would otherwise pass for a season.
     """
     numbers, members = np.unique(steps, return_inverse=True)
-    means = _means(members, values - values.mean())
+    means = group_means(members, values - values.mean())
     numbers, previous, means = numbers[1:], means[:-1], means[1:]
     places = np.unique(numbers % length)
     if len(places) < 2 or len(means) < len(places) + 4 or not (size := np.abs(previous).max()):
@@ -67,10 +67,6 @@ def _repeats(steps: Integers, length: int, values: Floats) -> bool:
     extra, spare = len(places) - 1, len(means) - len(places) - len(drift)
     rounding = 1e-18 * len(means)
     return exceeds_chance((without - within) / extra / (within / spare + rounding), extra, spare)
-
-
-def _means(members: Integers, values: Floats) -> Floats:
-    return np.bincount(members, values) / np.bincount(members)
 
 
 def residuals_of(design: Floats, values: Floats) -> Floats:

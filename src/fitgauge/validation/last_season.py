@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, group_means
 from fitgauge.validation.comparison import gain, gain_error
 from fitgauge.validation.cycles import DAY, WEEK, YEAR, spacing
 from fitgauge.validation.thresholds import MATERIAL_GAIN, SURE_ERRORS
@@ -76,7 +76,7 @@ def _repeated(history: Timeline, forecasts: Forecasts, length: float) -> Floats:
     # The series are laid end to end, so that one search serves them all.
     stride = 2 * (np.ptp(history.days) + length)
     dates, places = np.unique(history.days + stride * history.members, return_inverse=True)
-    means = np.bincount(places, history.y) / np.bincount(places)
+    means = group_means(places, history.y)
     wanted += stride * rows.members
     nearest = np.searchsorted((dates[1:] + dates[:-1]) / 2, wanted)
     is_near = np.abs(dates[nearest] - wanted) <= 2 * slack

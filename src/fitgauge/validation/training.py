@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, group_means
 from fitgauge.data.batches import training_rows
 from fitgauge.data.encoding import Encoding, extended, learn_encoding
 from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
-from fitgauge.data.splits.hashing import hash_rows
+from fitgauge.data.splits.hashing import level_numbers
 from fitgauge.data.splits.levels import FEWEST_LEVELS
 from fitgauge.data.splits.splitter import SMALL_TABLE
 from fitgauge.data.weights import Weighting
@@ -20,7 +20,6 @@ from fitgauge.linalg.axes import learn_axes
 from fitgauge.linalg.rows import Rows
 from fitgauge.metrics import Scores, root_mean_square, rounding_mse
 from fitgauge.notes import Note
-from fitgauge.tables.joining import identities
 from fitgauge.validation import thresholds
 
 
@@ -59,9 +58,9 @@ class TrainingSet:
         if not split.levels:
             return 0.0
         rows = dataset.take(split.train)
-        cells = np.unique(hash_rows(list(map(identities, rows.features))), return_inverse=True)[1]
+        cells = level_numbers(rows.features)
         y, weights = rows.target.values, dataset.weights_of(split.train)
-        means = np.bincount(cells, y * weights) / np.bincount(cells, weights)
+        means = group_means(cells, y, weights)
         return root_mean_square(y - means[cells], weights) ** 2
 
     @cached_property

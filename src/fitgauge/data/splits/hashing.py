@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitgauge.arrays import Flags, Floats, Integers
+from fitgauge.tables.column import Column
+from fitgauge.tables.joining import identities
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
@@ -44,3 +46,8 @@ def _mix(hashes: Hashes) -> Hashes:
             block *= np.uint64(factor)
         block ^= block >> np.uint64(31)
     return hashes
+
+
+def level_numbers(features: Sequence[Column]) -> Integers:
+    """From 0, and the same for rows that agree in every feature."""
+    return np.unique(hash_rows(list(map(identities, features))), return_inverse=True)[1]

@@ -76,10 +76,6 @@ def groups_along(values: Floats, most: int) -> Integers:
     return np.unique(np.searchsorted(cuts, values), return_inverse=True)[1]
 
 
-def group_means(groups: Integers, values: Floats) -> Floats:
-    return np.divide(np.bincount(groups, values), np.bincount(groups), dtype=np.float64)
-
-
 def points(role: Role, x: Floats, y: Floats) -> Layer:
     rows = pick_rows(len(x), MOST_POINTS)
     return Layer(role, x[rows], y[rows], role.replace("train", "training"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, group_means
 from fitgauge.metrics import root_mean_square, standard_deviation
 from fitgauge.model.model import Model
 from fitgauge.report.charts.chart import Axis, Chart, Layer, bars, named_axis
@@ -13,7 +13,6 @@ from fitgauge.report.charts.columns import (
     SURE,
     column_axis,
     commonest,
-    group_means,
     groups_along,
     noun,
     show_amount,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitgauge.arrays import Floats
+from fitgauge.arrays import Floats, group_means
 from fitgauge.errors import FitgaugeError, counted
 from fitgauge.model.model import Model
 from fitgauge.report.charts.chart import Axis, Chart, Layer, Role, bars, named_axis
@@ -13,7 +13,6 @@ from fitgauge.report.charts.columns import (
     bulk,
     column_axis,
     commonest,
-    group_means,
     groups_along,
     points,
 )

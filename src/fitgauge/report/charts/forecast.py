@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from fitgauge.arrays import Floats
+from fitgauge.arrays import Floats, group_means
 from fitgauge.errors import FitgaugeError, counted
 from fitgauge.model.model import Model
 from fitgauge.report.charts.chart import Axis, Chart, Layer
-from fitgauge.report.charts.columns import bulk, column_axis, group_means, points, show_cell
+from fitgauge.report.charts.columns import bulk, column_axis, points, show_cell
 from fitgauge.report.results import Results
 from fitgauge.report.sample import RowSample
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers
+from fitgauge.arrays import Floats, Integers, group_means
 from fitgauge.errors import counted
 from fitgauge.formatting import show_share
 from fitgauge.metrics import root_mean_square, rounding_mse, standard_deviation
@@ -13,7 +13,6 @@ from fitgauge.report.charts.chart import Axis, Chart, Layer, Role
 from fitgauge.report.charts.columns import (
     SURE,
     bulk,
-    group_means,
     groups_along,
     noun,
     points,
