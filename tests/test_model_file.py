@@ -52,6 +52,8 @@ def test_version_1_files_still_predict_as_they_did(family):
     assert model.plain == (family == "plain")
     for name, values in found.to_dict().items():
         np.testing.assert_allclose(values, expected[name], rtol=1e-10)
+    parts = model.explain(VERSION_1 / f"{family}-v1.csv")
+    np.testing.assert_allclose(sum(parts.values()), expected.prediction, rtol=1e-10)
 
 
 def test_the_file_is_strict_json_that_does_not_grow_with_the_rows(path):

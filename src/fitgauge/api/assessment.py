@@ -23,11 +23,12 @@ from fitgauge.data.splits.splitter import split_note
 from fitgauge.errors import FitgaugeError
 from fitgauge.metrics import Scores
 from fitgauge.model.building import calibrated, fit_model, predictor_of, refitted, weighted_by
+from fitgauge.model.importance import importance_later
 from fitgauge.model.model import Model
 from fitgauge.notes import Note
 from fitgauge.report.report import Report
 from fitgauge.report.results import Remedy
-from fitgauge.report.sample import RowSample, pick_rows, sample_of
+from fitgauge.report.sample import pick_rows, sample_of
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.scoring import Tested, score
 from fitgauge.validation.training import TrainingSet
@@ -84,7 +85,9 @@ class Assessment:
         elif better and evidence.reference and better.rival is evidence.reference.rival:
             remedy, improved = self._remedy(better.rival, is_relative=False)
         warnings, forward = find_warnings(training, own, improved, self.separate)
-        train_sample = self._sample(training.data.split.train)
+        rows = training.data.split.train
+        picked = training.data.dataset.take(np.sort(rows[pick_rows(len(rows))]))
+        train_sample = sample_of(picked, predictor_of(self.tested)(picked))
         nested = test is not None and not self.separate and is_nested(training)
         model = self._final(self.tested, own, training)
         report = write_report(
@@ -109,6 +112,7 @@ class Assessment:
             train_sample=train_sample,
             test_sample=test and sample_of(test.rows, test.rows.target.values + test.errors),
             fit_contrasts=partial(contrasts, train_sample, improved) if self.refit else tuple,
+            weigh_columns=dict if self.refit else importance_later(model, picked),
         )
         predict = test.predictions if test and nested else predictor_of(self.tested)
         report = replace(report, test=test.scores if test else None)
@@ -242,10 +246,6 @@ class Assessment:
         if isinstance(model := self.tested, Model):
             yield from (*training.notes, *model.predictor.notes(model.encoding.inputs))
             yield from about_test_rows(model, self.train, test) if test else ()
-
-    def _sample(self, rows: Integers) -> RowSample:
-        picked = self.training.data.dataset.take(np.sort(rows[pick_rows(len(rows))]))
-        return sample_of(picked, predictor_of(self.tested)(picked))
 
 
 def write_report(

@@ -36,6 +36,7 @@ from fitgauge.families.estimators.named import named_hyperparameter
 from fitgauge.families.estimators.recipes import is_reproduced, recipe_of, seed_of, settled_source
 from fitgauge.families.estimators.validator import Validator, folds_of
 from fitgauge.families.registry import FAMILIES, other_families
+from fitgauge.model.importance import importance_later
 from fitgauge.notes import Note
 from fitgauge.report.command import reproduction
 from fitgauge.report.report import Report
@@ -149,7 +150,8 @@ def _by_predictions(model: Any, train: Dataset, test: Dataset) -> Report:
         loss = loss_of(model, predictions(model, train.X) - train.target.values)
     with blaming("run on the test rows"):
         report = check_model(model, as_seen_by(model, train), test, loss)
-    return replace(report, notes=(_NOT_REPRODUCED, *report.notes))
+    notes = (_NOT_REPRODUCED, *report.notes)
+    return replace(report, notes=notes, weigh_columns=importance_later(model, train))
 
 
 def _by_relatives(

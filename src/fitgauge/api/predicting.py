@@ -13,6 +13,7 @@ import numpy as np
 from fitgauge.arrays import Flags, Floats
 from fitgauge.errors import FitgaugeError, counted, listed, option
 from fitgauge.model.calibration import reach
+from fitgauge.model.explaining import parts_of
 from fitgauge.model.inversion import Inverse
 from fitgauge.model.model import Model, load
 from fitgauge.notes import Note
@@ -46,10 +47,13 @@ class Predictions:
     outside_range: Flags
     lower: Floats | None = None
     upper: Floats | None = None
+    # As `Model.explain` gives them.
+    parts: dict[str, Floats] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The columns that there are, as for `frame.assign(**predictions.to_dict())`."""
-        return {name: values for name, values in vars(self).items() if values is not None}
+        columns = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        return columns | {f"part_{name}": own for name, own in (self.parts or {}).items()}
 
 
 @numerics
@@ -59,20 +63,19 @@ def predict(
     *,
     interval: float | None = None,
     invert: bool = False,
+    explain: bool = False,
     **reading: Any,
 ) -> Predictions:
     """Predictions with their `outside_range` flags and, at the level `interval`, their bounds.
 
     `model` is a `Model` or a model file's path. `data` and `reading` are as for `Model.predict`.
     With `invert`, the data holds the target, and the prediction is of the model's one feature.
+    With `explain`, each prediction comes with the `parts` that add up to it.
     """
     model = model if isinstance(model, Model) else load(model)
-    job = _job(model, interval, invert)
+    job = _job(model, interval, invert, explain)
     with _read(model, data, model.read_options(**reading), invert) as pieces:
-        first, *rest = (job(*piece, _Cautions()).to_dict() for piece in pieces)
-    return Predictions(
-        **{k: np.concatenate([v, *(more[k] for more in rest)]) for k, v in first.items()}
-    )
+        return Predictions(**_joined([vars(job(*piece, _Cautions())) for piece in pieces]))
 
 
 @numerics
@@ -83,6 +86,7 @@ def predict_file(
     *,
     interval: float | None = None,
     invert: bool = False,
+    explain: bool = False,
     prefix: str = "",
     **reading: Any,
 ) -> list[Note]:
@@ -94,13 +98,22 @@ def predict_file(
         raise FitgaugeError("The data must be a file. For a table in memory, use fitgauge.predict.")
     inputs = [data, *(model.sources if isinstance(model, Model) else [model])]
     model = model if isinstance(model, Model) else load(model)
-    job = _job(model, interval, invert)
+    job = _job(model, interval, invert, explain)
     options = replace(model.read_options(**reading), verbatim=True)
     writer = writer_for("" if hasattr(output, "write") else str(output))
     with writing(output, inputs) as stream:
         typed = _read(model, data, options, invert)
         with typed as pieces, closing(writer(stream)) as opened:
             return _copy(job, pieces, opened, prefix)
+
+
+def _joined(pieces: list[Any]) -> Any:
+    """Arrays end to end, and dicts of them key by key."""
+    if len(pieces) == 1 or pieces[0] is None:
+        return pieces[0]
+    if isinstance(pieces[0], dict):
+        return {key: _joined([piece[key] for piece in pieces]) for key in pieces[0]}
+    return np.concatenate(pieces)
 
 
 def _read(
@@ -115,17 +128,27 @@ def _read(
     return read_columns(data, options, model.features, model.columns_from)
 
 
-def _job(model: Model, interval: float | None, invert: bool) -> _Job:
+def _job(model: Model, interval: float | None, invert: bool, explain: bool) -> _Job:
     """A bad level fails here, before anything is written."""
+    if invert and explain:
+        raise FitgaugeError(
+            f"An inverted prediction has no parts. Leave out {option('explain')} or "
+            f"{option('invert')}."
+        )
     if invert:
         return partial(_invert, model, model.inverse(0.95 if interval is None else interval))
     if interval is not None:
         reach(model.predictor, model.calibration, interval)
-    return partial(_predict, model, interval)
+    return partial(_predict, model, interval, explain)
 
 
 def _predict(
-    model: Model, interval: float | None, table: Table, columns: list[Column], cautions: "_Cautions"
+    model: Model,
+    interval: float | None,
+    explain: bool,
+    table: Table,
+    columns: list[Column],
+    cautions: "_Cautions",
 ) -> Predictions:
     beyond = model.ranges.outside_range(columns, slice(None), categories=True)
     flags = np.logical_or.reduce([np.zeros(len(columns[0].values), dtype=bool), *beyond.values()])
@@ -141,7 +164,7 @@ def _predict(
     cautions.add("filled_gaps", incomplete & ~unpredicted, with_gaps)
     cautions.add("incomplete_rows", incomplete & unpredicted, with_gaps)
     cautions.add("no_value", unpredicted & ~incomplete, model.features)
-    return found
+    return replace(found, parts=parts_of(model, columns)) if explain else found
 
 
 def _invert(

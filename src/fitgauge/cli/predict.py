@@ -25,6 +25,10 @@ def predict(
     invert: Annotated[
         bool, flag(OUTPUT, "", "Read the one feature back from the measured target.", "--invert")
     ] = False,
+    explain: Annotated[
+        bool,
+        flag(OUTPUT, "", "Add the base and each column's part, by Shapley values.", "--explain"),
+    ] = False,
     prefix: Annotated[str, flag(OUTPUT, "TEXT", "Start the added columns' names with this.")] = "",
     missing: flags.Missing = None,
     decimal: flags.Decimal = None,
@@ -46,6 +50,7 @@ def predict(
             sys.stdout.buffer if output == "-" else output,
             interval=interval,
             invert=invert,
+            explain=explain,
             prefix=prefix,
             missing=missing,
             decimal=decimal,

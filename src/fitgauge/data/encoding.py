@@ -33,6 +33,8 @@ class Input:
     baseline: str | None = None
     # What a gap becomes. NaN in a textbook fit, which predicts nothing for such a row.
     fill: float = 0.0
+    # The training rows' median, from which predictions are explained.
+    typical: float = 0.0
     low: float = 0.0
     high: float = 1.0
     # A shift adds a constant to the prediction and enters no product.
@@ -147,9 +149,17 @@ def learn_encoding(
             pooled += [column.name] * any(len(level.keys) > 1 for level in levels)
         else:
             low, high = (profile.low, profile.high) if profile.filled else (0.0, 0.0)
-            fill = np.nan if settings.textbook else _median(column.take(few), low)
+            median = _median(column.values[few], low)
+            fill = np.nan if settings.textbook else median
             inputs.append(
-                Input(column=column.name, kind=column.kind, fill=fill, low=low, high=high)
+                Input(
+                    column=column.name,
+                    kind=column.kind,
+                    fill=fill,
+                    typical=median,
+                    low=low,
+                    high=high,
+                )
             )
         if profile.gaps:
             filled.append(column.name)
@@ -191,9 +201,9 @@ def extended(encoding: Encoding, wider: Encoding, profiles: Sequence[Profile]) -
     return replace(wider, inputs=tuple(inputs), altered=encoding.altered or wider.altered)
 
 
-def _median(column: Column, otherwise: float) -> float:
+def _median(values: Floats, otherwise: float) -> float:
     """A value that occurs, so that filling a 0/1 column leaves it 0/1."""
-    values = column.present()
+    values = values[~np.isnan(values)]
     middle = (len(values) - 1) // 2
     return float(np.partition(values, middle)[middle]) if len(values) else otherwise
 

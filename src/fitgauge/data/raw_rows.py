@@ -31,3 +31,21 @@ def predictions(model: Any, X: Any) -> Floats:
     check_lengths(X=np.shape(X)[0] if hasattr(X, "shape") else len(X), prediction=len(predicted))
     check_finite(predicted, "The prediction")
     return predicted
+
+
+def can_be_mixed(X: Any) -> bool:
+    """Whether it is a dense or sparse matrix, or a frame of pandas or Polars."""
+    is_known = any(hasattr(X, name) for name in ("toarray", "iloc", "with_columns"))
+    return (is_known or isinstance(X, np.ndarray)) and len(X.shape) == 2
+
+
+def mixed(X: Any, donors: Integers) -> Any:
+    """New rows, held as `X` is. `donors` is columns by new rows: which row gives each its cell."""
+    if hasattr(X, "toarray"):
+        return type(X)(mixed(X.toarray(), donors))
+    if isinstance(X, np.ndarray):
+        return np.take_along_axis(X, donors.T, axis=0)
+    if hasattr(X, "iloc"):
+        cells = {i: X.iloc[rows, i].reset_index(drop=True) for i, rows in enumerate(donors)}
+        return type(X)(cells).set_axis(X.columns, axis=1)
+    return type(X)([X[name][rows] for name, rows in zip(X.columns, donors, strict=True)])

@@ -83,7 +83,7 @@ def _write_input(item: Input) -> Document:
     common["fill"] = None if math.isnan(item.fill) else item.fill
     if item.kind == "level":
         return common | {"label": item.label, "keys": sorted(item.keys), "baseline": item.baseline}
-    return common | {"low": item.low, "high": item.high}
+    return common | {"typical": item.typical, "low": item.low, "high": item.high}
 
 
 def _read_input(field: Field, kinds: dict[str, Kind]) -> Input:
@@ -109,4 +109,9 @@ def _read_input(field: Field, kinds: dict[str, Kind]) -> Input:
     low = field["low"].number()
     high = field["high"].number(low)
     field.require(own != "date" or max(-low, high) < MOST_DAYS, "a range of dates")
-    return Input(column=name, kind=own, fill=fill, low=low, high=high, is_shift=is_shift)
+    # Version 1 has the median only as the fill, and of a textbook fit not at all.
+    middle = low / 2 + high / 2 if math.isnan(fill) else fill
+    typical = field["typical"].number() if "typical" in field.value else middle
+    return Input(
+        column=name, kind=own, fill=fill, typical=typical, low=low, high=high, is_shift=is_shift
+    )

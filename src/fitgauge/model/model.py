@@ -14,6 +14,7 @@ from fitgauge.arrays import Floats, Integers, check_weights
 from fitgauge.data.gap_codes import blanked, spellings
 from fitgauge.errors import FitgaugeError, counted, encodable, listed, option, printable, quoted
 from fitgauge.model.calibration import reach
+from fitgauge.model.explaining import parts_of
 from fitgauge.model.file import read_file, write_file
 from fitgauge.model.inference import confidence_intervals, p_values
 from fitgauge.model.inversion import Inverse
@@ -110,6 +111,17 @@ class Model(ModelState):
         return lower, upper
 
     @numerics
+    def explain(self, data: Any, **reading: Any) -> dict[str, Floats]:
+        """`base` and a part for each column, which add up to `predict(data)` in every row.
+
+        The base is the prediction for a typical row, with each column's median or commonest
+        category. The parts are Shapley values: what the row's own values add to that.
+        """
+        with self.read(data, **reading) as pieces:
+            found = [parts_of(self, columns) for _, columns in pieces]
+        return {name: np.concatenate([own[name] for own in found]) for name in found[0]}
+
+    @numerics
     def invert(self, y: Any, level: float = 0.95) -> tuple[Floats, Floats, Floats]:
         """`(x, lower, upper)` for each measured y, from a model of one numeric feature.
 
@@ -195,7 +207,7 @@ class Model(ModelState):
         predictions = np.empty(len(columns[0].values if rows is None else rows))
 
         def fill(span: slice) -> None:
-            self._predict(encode(span if rows is None else rows[span]), predictions[span])
+            self.predict_inputs(encode(span if rows is None else rows[span]), predictions[span])
 
         self._in_chunks(fill, len(predictions))
         return predictions
@@ -220,7 +232,7 @@ class Model(ModelState):
             weights = weighting.of_features(self.features, columns)
 
         def fill(span: slice) -> None:
-            self._predict(x := encode(span), predicted := found[0, span])
+            self.predict_inputs(x := encode(span), predicted := found[0, span])
             own = None if weights is None else weights[span]
             variances = weighting.variances(own, predicted) if weighting else 1.0
             sizes = np.sqrt(variances + self.predictor.leverages(x))
@@ -245,7 +257,7 @@ class Model(ModelState):
         def fill(span: slice) -> bool:
             part = columns[:, span] if type(columns) is np.ndarray else [c[span] for c in columns]
             x = np.ascontiguousarray(part, dtype=np.float64)
-            self._predict(x, predictions[span])
+            self.predict_inputs(x, predictions[span])
             if codes and np.isin(x, codes).any():
                 return False
             return math.isfinite(np.vdot(x, x))  # Quicker than a sum.
@@ -259,10 +271,6 @@ class Model(ModelState):
         if any(style.unit == "%" for style in self.encoding.styles.values()):
             return False
         return inputs == [(name, "number") for name in self.features] and not self.reading.missing
-
-    def _predict(self, x: Floats, out: Floats) -> None:
-        self.predictor.predict(x, out)
-        self.binding.hold(out)
 
     def _in_chunks(self, fill: Callable[[slice], Result], count: int) -> list[Result]:
         terms = self.predictor.terms

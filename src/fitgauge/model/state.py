@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
+from fitgauge.arrays import Floats
 from fitgauge.data.encoding import Encoding
 from fitgauge.data.gap_codes import GapCodes
 from fitgauge.data.weights import Weighting
@@ -57,3 +60,10 @@ class ModelState:
     @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(self.encoding.kinds)
+
+    def predict_inputs(self, x: Floats, out: Floats | None = None) -> Floats:
+        """From encoded inputs by rows."""
+        out = np.empty(x.shape[1]) if out is None else out
+        self.predictor.predict(x, out)
+        self.binding.hold(out)
+        return out

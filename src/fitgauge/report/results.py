@@ -10,6 +10,7 @@ import numpy as np
 
 from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores
+from fitgauge.model.importance import Influence, influences
 from fitgauge.model.inference import LackOfFit
 from fitgauge.model.model import Model
 from fitgauge.notes import Note
@@ -22,7 +23,7 @@ from fitgauge.validation.outliers.finding import Outlier
 from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.kinds import Verdict
 
-_FOR_THE_PAGE = (
+_NOT_RESULTS = (
     "train_sample",
     "test_sample",
     "outlier_sample",
@@ -30,6 +31,7 @@ _FOR_THE_PAGE = (
     "command",
     "sources",
     "fit_contrasts",
+    "weigh_columns",
 )
 
 
@@ -121,6 +123,22 @@ class Results:
     # The files that were read, which the page must not replace.
     sources: tuple[str, ...] = ()
     fit_contrasts: Callable[[], tuple[Model | None, ...]] = tuple
+    # Gives the importance of someone else's estimator.
+    weigh_columns: Callable[[], dict[str, float]] = dict
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """Each column's share in what moves the predictions, by Shapley values; strongest first."""
+        if not isinstance(self.model, Model):
+            return self.weigh_columns()
+        return {own.column.name: own.share for own in self.influences}
+
+    @cached_property
+    def influences(self) -> list[Influence]:
+        return self.influences_in(self.model)
+
+    def influences_in(self, model: Model) -> list[Influence]:
+        return influences(model, self.train_sample.features) if self.train_sample else []
 
     @cached_property
     def contrasts(self) -> tuple[Model | None, ...]:
@@ -132,8 +150,8 @@ class Results:
 
         The samples are left out, so of the user's rows it holds only the wild ones' values.
         """
-        names = [field.name for field in fields(self) if field.name not in _FOR_THE_PAGE]
-        return {name: plain(getattr(self, name)) for name in names}
+        names = [field.name for field in fields(self) if field.name not in _NOT_RESULTS]
+        return {name: plain(getattr(self, name)) for name in (*names, "importance")}
 
 
 def plain(value: Any) -> Any:

@@ -8,7 +8,9 @@ from typing import TypeAlias
 from fitgauge.errors import printable
 from fitgauge.model.model import Model
 from fitgauge.predictor.notation import symbol
+from fitgauge.report.drivers import driver_rows
 from fitgauge.report.results import Results
+from fitgauge.report.shortening import shortened
 from fitgauge.report.tabulation import (
     AFTER_A_CHOICE,
     WARNINGS,
@@ -24,8 +26,7 @@ Line: TypeAlias = list[tuple[str, str]]
 
 _COLOURS = {"good": "green", "overfit": "red", "underfit": "red"}
 _VALUES_SHOWN = 8
-_EQUATION_LINES = 3
-_STATEMENTS = 6
+_READABLE_TERMS = 15
 _BAR = 20
 
 
@@ -49,7 +50,7 @@ def layout(report: Results, width: int, full: bool) -> list[Line]:
     equations = [
         line
         for model in models
-        for line in _equation(model, f"{_title(model)}: " * (len(models) > 1), width, full)
+        for line in _model(report, model, f"{_title(model)}: " * (len(models) > 1), width, full)
     ]
     curve = _complexity(report.curve, full) if report.curve and (report.curve.marks or full) else []
     own = report.model if isinstance(report.model, Model) else None
@@ -156,19 +157,40 @@ def _parameters(model: Model, is_chosen: bool, full: bool) -> list[Line]:
     return lines + [[(AFTER_A_CHOICE, "dim")]] * is_chosen
 
 
-def _equation(model: Model, lead: str, width: int, full: bool) -> list[Line]:
+def _model(report: Results, model: Model, lead: str, width: int, full: bool) -> list[Line]:
+    """Its equation or, where nobody could read that, what drives it."""
+    if not _is_long(model):
+        return _equation(model, lead, width)
+    found = report.influences if model is report.model else report.influences_in(model)
+    rows = [(f"{lead}Strongest columns", "share", "the prediction"), *driver_rows(found)]
+    texts = aligned([(shortened(name, 18), share) for name, share, _ in rows], labelled=True)
+    lines: list[Line] = []
+    for text, (*_, way) in zip(texts, rows, strict=True):
+        indent, style = " " * (len(text) + 2), "" if lines else "bold"
+        wrapped = textwrap.wrap(way, width, initial_indent=f"{text}  ", subsequent_indent=indent)
+        lines += [[(line, style)] for line in wrapped or [text]]
+    where = " Equation: --full, or model.equation in Python." * (not full)
+    lines += [
+        [(line, "dim")] for line in textwrap.wrap(f"Shares are by Shapley values.{where}", width)
+    ]
+    return [*lines, [], *_equation(model, lead, width)] if full else lines
+
+
+def _is_long(model: Model) -> bool:
+    """Counting the terms first spares writing a long equation."""
+    if model.predictor.terms > _READABLE_TERMS:
+        return not model.formula
+    return sum(len(statement.terms) for statement in model.statements) > _READABLE_TERMS
+
+
+def _equation(model: Model, lead: str, width: int) -> list[Line]:
     """Lines break between terms only, so that the equation can be copied."""
     lines: list[str] = []
     for name, terms in model.statements:
         lines.append(f"{lead * (not lines)}{printable(name)} =")
-        is_cut = not full and (len(terms) > 15 or len(model.statements) > _STATEMENTS)
         for index, term in enumerate(map(printable, terms)):
             if index == 0 or len(lines[-1]) + 1 + len(term) <= width:
                 lines[-1] += f" {term}"
-            elif not is_cut or len(lines) < _EQUATION_LINES:
-                lines.append(f"    {term}")
             else:
-                rest = f"and {len(terms) - index:,} more of its terms"
-                ending = f"    {rest}: see --full, or model.equation in Python"
-                return [*([(line, "")] for line in lines), [(ending, "dim")]]
+                lines.append(f"    {term}")
     return [[(line, "")] for line in lines]
