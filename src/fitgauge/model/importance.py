@@ -17,7 +17,9 @@ from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
 
 # The rows that are explained: fewer, the more terms must be worked out for each.
-_FEWEST_ROWS, _MOST_ROWS, _TERMS = 200, 2000, 20_000_000
+_MOST_ROWS, _FEWEST_ROWS, _TERMS = 2000, 200, 20_000_000
+# A row's work grows with the square of its width, so very wide tables get fewer still.
+_MOST_CELLS = 100_000
 # Someone else's estimator may be slow, so it is asked for about this many predictions.
 _PREDICTIONS, _FEWEST_RAW_ROWS, _MOST_RAW_COLUMNS = 20_000, 20, 1000
 
@@ -34,7 +36,9 @@ class Influence(NamedTuple):
 def influences(model: ModelState, columns: Sequence[Column]) -> list[Influence]:
     """Strongest first."""
     count = max(_TERMS // (cost(len(columns)) * model.predictor.terms), _FEWEST_ROWS)
-    rows = evenly_spread(len(columns[0].values), min(count, _MOST_ROWS))
+    rows = evenly_spread(
+        len(columns[0].values), min(count, _MOST_ROWS, _MOST_CELLS // len(columns))
+    )
     _, parts = explain(model, [column.take(rows) for column in columns])
     predicted = np.isfinite(parts[0])
     rows, parts = rows[predicted], parts[:, predicted]

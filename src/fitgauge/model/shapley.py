@@ -15,11 +15,11 @@ import numpy as np
 
 from fitgauge.arrays import Flags, Floats, Integers
 
-# About this many predictions explain a row: of every coalition, if there are no more.
-_COALITIONS = 256
-# Of more columns, orders are drawn, each with its reverse. One such pair is already exact where
-# no three columns interact.
-_FEWEST_PAIRS = 4
+# Of up to this many columns, every coalition is predicted.
+_EXACT_COLUMNS = 8
+# Of more, orders are drawn, each with its reverse: this many over the root of the columns. One
+# such pair is already exact where no three columns interact.
+_PAIRS = 40
 _BLOCK_CELLS = 1 << 19
 
 
@@ -36,7 +36,7 @@ class Game:
 
     def parts(self) -> Floats:
         """Columns by rows. With the base, a row's parts add up to its prediction."""
-        if _is_exact(len(self.differs)):
+        if len(self.differs) <= _EXACT_COLUMNS:
             return self._exact()
         orders, total = _orders(len(self.differs)), np.zeros(self.differs.shape)
         for order in orders:
@@ -75,11 +75,9 @@ class Game:
 
 def cost(columns: int) -> int:
     """The most predictions that it takes to explain a row."""
-    return 1 << columns if _is_exact(columns) else max(_COALITIONS, 2 * _FEWEST_PAIRS * columns)
-
-
-def _is_exact(columns: int) -> bool:
-    return 1 << columns <= _COALITIONS
+    if columns <= _EXACT_COLUMNS:
+        return 1 << columns
+    return 2 * columns * max(round(_PAIRS / math.sqrt(columns)), 1)
 
 
 @lru_cache(maxsize=1)

@@ -43,6 +43,5 @@ def _direction(influence: Influence) -> str:
         return f"is higher for {high} than for {low}"
     rising = steps[steps > 0].sum() / np.abs(steps).sum()
     way, share = ("rises", rising) if rising > 0.5 else ("falls", 1 - rising)
-    if share >= _MOSTLY:
-        return f"{'mostly ' * int(share < _ONE_WAY)}{way} with it"
-    return "rises and falls with it"
+    way = way if share >= _ONE_WAY else f"mostly {way}" if share >= _MOSTLY else "rises and falls"
+    return f"{way} {'over the long run' if column.kind == 'date' else 'with it'}"
