@@ -14,6 +14,7 @@ from fitgauge.data.settings import Settings
 from fitgauge.errors import listed, option
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
+from fitgauge.tables.options import with_float32
 
 # By the column's name.
 GapCodes: TypeAlias = Mapping[str, tuple[float, ...]]
@@ -64,7 +65,7 @@ def count_codes(rows: Dataset, codes: GapCodes) -> Counter[float]:
     counts = Counter[float]()
     for column in (*rows.features, rows.target):
         for code in codes.get(column.name, ()):
-            counts[code] += int(np.count_nonzero(np.isin(column.values, spellings([code]))))
+            counts[code] += int(np.count_nonzero(np.isin(column.values, with_float32([code]))))
     return counts
 
 
@@ -86,16 +87,7 @@ def with_gaps(rows: Dataset, codes: GapCodes) -> Dataset:
 
 
 def blanked(column: Column, codes: Sequence[float]) -> Column:
-    if not codes or column.kind != "number":
-        return column
-    is_code = np.isin(column.values, spellings(codes))
-    return replace(column, values=np.where(is_code, np.nan, column.values))
-
-
-def spellings(codes: Sequence[float]) -> list[float]:
-    """In a float32 column, -99.99 is stored as a slightly different number."""
-    narrow = (float(np.float32(code)) for code in codes if abs(code) < 3e38)
-    return list(dict.fromkeys([*codes, *narrow]))
+    return column.blanked(with_float32(codes)) if codes else column
 
 
 def gap_code_notes(codes: GapCodes, are_read: bool = True) -> Iterator[Note]:

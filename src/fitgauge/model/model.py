@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers, check_weights
-from fitgauge.data.gap_codes import blanked, spellings
+from fitgauge.data.gap_codes import blanked
 from fitgauge.errors import FitgaugeError, counted, encodable, listed, option, printable, quoted
 from fitgauge.model.calibration import reach
 from fitgauge.model.explaining import parts_of
@@ -23,7 +23,7 @@ from fitgauge.predictor.notation import Statement
 from fitgauge.runtime.threads import Result, map_in_order, numerics
 from fitgauge.tables.column import Column
 from fitgauge.tables.frames import plain_numbers
-from fitgauge.tables.options import ReadOptions, as_names
+from fitgauge.tables.options import ReadOptions, as_names, with_float32
 from fitgauge.tables.reader import read_column, read_columns
 from fitgauge.tables.settling import TypedPieces
 from fitgauge.tables.style import Style
@@ -252,7 +252,7 @@ class Model(ModelState):
         if columns is None:
             return None
         predictions = np.empty(len(columns[0]))
-        codes = spellings([code for own in self.gap_codes.values() for code in own])
+        codes = with_float32([code for own in self.gap_codes.values() for code in own])
 
         def fill(span: slice) -> bool:
             part = columns[:, span] if type(columns) is np.ndarray else [c[span] for c in columns]

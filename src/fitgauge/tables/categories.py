@@ -8,7 +8,7 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.tables.cells import MISSING, MISSING_ANYWHERE, ascii_lower, fold, tidy
 from fitgauge.tables.column import Column
-from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.options import ColumnPlan
 from fitgauge.tables.style import Form, Style
 
 # 1,000 is left alone, as it may mean a thousand.
@@ -42,12 +42,12 @@ def _form(keys: Iterable[str]) -> Form:
     return form
 
 
-def form_of(keys: Iterable[str], options: ReadOptions) -> Form:
+def form_of(keys: Iterable[str], plan: ColumnPlan) -> Form:
     """One word anywhere in the column makes them all words."""
-    if options.known.form == "words":
+    if plan.known.form == "words":
         return "words"
-    gaps = MISSING | set(map(category_key, options.missing))
-    return _form(key for key in keys if key not in gaps) or options.known.form
+    gaps = MISSING | set(map(category_key, plan.options.missing))
+    return _form(key for key in keys if key not in gaps) or plan.known.form
 
 
 def gap_keys(
@@ -62,20 +62,20 @@ def _gaps(form: Form, markers: Iterable[str], spared: frozenset[str]) -> frozens
     return gaps | (MISSING - {"none", "unknown"} - spared) if form == "codes" else gaps
 
 
-def from_texts(name: str, texts: list[str], codes: Integers, options: ReadOptions) -> Column:
+def from_texts(texts: list[str], codes: Integers, plan: ColumnPlan) -> Column:
     """`texts[codes]` are the cells."""
     keys = list(map(category_key, texts))
-    form, usual = form_of(keys, options), options.usual
-    missing = _gaps(usual.form or form, options.missing, usual.gap_like)
+    form, usual = form_of(keys, plan), plan.usual
+    missing = _gaps(usual.form or form, plan.options.missing, usual.gap_like)
     first_spelling: dict[str, str] = {}
     for key, text in zip(keys, texts, strict=True):
         if key not in missing:
             first_spelling.setdefault(key, text)
     positions = {key: position for position, key in enumerate(first_spelling)}
-    values = np.array([positions.get(key, np.nan) for key in keys], dtype=np.float64)[codes]
+    values = np.array([positions.get(key, np.nan) for key in keys], dtype=np.float64).take(codes)
     # A workbook's fractions arrive with an exponent, which is no part of the label.
     labels = (key if text == f"{key}e0" else tidy(text) for key, text in first_spelling.items())
     pairs = zip(keys, texts, strict=True)
     spellings = frozenset(text for key, text in pairs if ascii_lower(text) != key)
     style = Style(form=form, gap_like=MISSING.intersection(positions), spellings=spellings)
-    return Column(name, "category", values, tuple(labels), style=style)
+    return Column(plan.name, "category", values, tuple(labels), style=style)

@@ -48,6 +48,15 @@ def strings(values: Any) -> Texts:
     return pa.array(values, pa.string())
 
 
+def is_text(cells: Any) -> bool:
+    """Of any of Arrow's kinds, or a dictionary of them."""
+    return "string" in str(getattr(cells, "type", ""))
+
+
+def is_coded(cells: Any) -> bool:
+    return isinstance(getattr(cells, "type", None), pa.DictionaryType)
+
+
 def flags(mask: Any) -> Flags:
     """An Arrow mask as a NumPy one, nulls being false."""
     return np.asarray(pc.fill_null(mask, False))

@@ -1,6 +1,7 @@
 """A typed column, and the ways typing one can fail."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,7 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import option, quoted
 from fitgauge.notes import Note
-from fitgauge.tables.style import Kind as Kind
-from fitgauge.tables.style import Style as Style
+from fitgauge.tables.style import NO_STYLE, Kind, Style
 
 _READINGS = {
     "gap_marks": "has marks such as *** among its values. They are read as gaps.",
@@ -34,12 +34,19 @@ class Column:
     kind: Kind
     values: Floats
     labels: tuple[str, ...] = ()
-    style: Style = field(default_factory=Style)
+    style: Style = NO_STYLE
     # What it was typed from, so that the table's later rows can be typed alike.
     request: Request | None = None
 
     def take(self, rows: Integers) -> "Column":
-        return replace(self, values=self.values[rows])
+        values = self.values[rows]
+        return Column(self.name, self.kind, values, self.labels, self.style, self.request)
+
+    def blanked(self, numbers: Sequence[float]) -> "Column":
+        """With these numbers as gaps."""
+        if not numbers or self.kind != "number":
+            return self
+        return replace(self, values=np.where(np.isin(self.values, numbers), np.nan, self.values))
 
     def present(self) -> Floats:
         gaps = np.isnan(self.values)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fitgauge.arrays import Integers
 from fitgauge.errors import FitgaugeError, counted, option
 from fitgauge.notes import Note
-from fitgauge.tables.cells import Texts, flags, strings, tidy
+from fitgauge.tables.cells import Texts, flags, tidy
 from fitgauge.tables.comments import comment_note, comment_rows, is_comment
 from fitgauge.tables.header import Header, Row, header_names, is_blank
 from fitgauge.tables.options import ReadOptions, as_names
@@ -135,8 +135,3 @@ def _rows_like(columns: Sequence[Texts], cells: Row) -> Integers:
         if len(alike):
             alike = alike[flags(pc.equal(_trimmed(column.take(alike)), cell.strip()))]
     return alike
-
-
-def text_columns(rows: Sequence[Row], width: int) -> list[Texts]:
-    columns = zip(*rows, strict=True) if rows else [()] * width
-    return [pa.chunked_array([strings([cell or None for cell in cells])]) for cells in columns]

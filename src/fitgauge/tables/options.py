@@ -1,17 +1,17 @@
 """The options that settle how a table is read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.tables.cells import fold
-from fitgauge.tables.style import Style
+from fitgauge.tables.style import NO_STYLE, Kind, Style
 from fitgauge.tables.times import CLOCKS
 
 
@@ -28,10 +28,6 @@ class ReadOptions:
     first_year: int | None = None
     # Keep a text file's cells as text, so that they can be written out as they were.
     verbatim: bool = False
-    # For one column: how it was written in the training data.
-    usual: Style = field(default_factory=Style)
-    # For one column: what the table's other rows have shown.
-    known: Style = field(default_factory=Style)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -80,8 +76,30 @@ class ReadOptions:
         for marker in self.missing:
             with suppress(ValueError):
                 numbers.append(float(marker.replace(",", ".").replace("−", "-")))
-        # In a float32 column, -999.9 is stored as a slightly different number.
-        return numbers + [float(np.float32(number)) for number in numbers if abs(number) < 3e38]
+        return with_float32(numbers)
+
+
+class ColumnPlan(NamedTuple):
+    """All that bears on how one column is read, apart from its cells."""
+
+    name: str
+    options: ReadOptions
+    # A cell of any other kind is an error.
+    wanted: Kind | None = None
+    # How it was written in the training data.
+    usual: Style = NO_STYLE
+    # What the table's other rows have shown.
+    known: Style = NO_STYLE
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.wanted or self.known.kind
+
+
+def with_float32(numbers: Sequence[float]) -> list[float]:
+    """In a float32 column, -99.99 is stored as a slightly different number."""
+    narrow = (float(np.float32(number)) for number in numbers if abs(number) < 3e38)
+    return list(dict.fromkeys([*numbers, *narrow]))
 
 
 def as_names(values: Any) -> tuple[str, ...]:

@@ -7,22 +7,21 @@ by the code that judges a short table's.
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 
 from fitgauge.errors import FitgaugeError
 from fitgauge.runtime.progress import Progress
 from fitgauge.runtime.threads import Result
 from fitgauge.tables.cell_types import decoded
-from fitgauge.tables.cells import Texts
+from fitgauge.tables.cells import Texts, is_text
 from fitgauge.tables.column import Column, Request, UnsettledError
 from fitgauge.tables.distinct import LEAD, Distinct
 from fitgauge.tables.source import Source
-from fitgauge.tables.style import Style
+from fitgauge.tables.style import NO_STYLE, Style
 from fitgauge.tables.table import Table
 from fitgauge.tables.text_column import MANY, TextColumn
 
@@ -39,12 +38,9 @@ def with_settled_columns(source: Source, run: Callable[[Source], Result]) -> Res
         return run(source)
     styles: Styles = {}
     while True:
-        head, read = (
-            replace(source.head, is_part=True, settled=styles),
-            partial(_read, source.read, styles),
-        )
+        head = replace(source.head, is_part=True, settled=styles)
         try:
-            return run(replace(source, head=head, read=read))
+            return run(replace(source, head=head, read=partial(_read, source.read, styles)))
         except UnsettledError as error:
             styles = _settle(source, error.args[0], to_the_end=bool(styles)) | styles
 
@@ -57,6 +53,9 @@ def _read(
 
 def typed_pieces(source: Source, typed: Callable[[Table], list[Column]]) -> TypedPieces:
     """For a pass that cannot start again, and so goes past no piece on a guess."""
+    if not source.pieces:
+        yield source.head, typed(source.head)
+        return
     styles: Styles = {}
     expected: Styles = {}
 
@@ -68,7 +67,7 @@ def typed_pieces(source: Source, typed: Callable[[Table], list[Column]]) -> Type
         return columns
 
     for table in source.tables():
-        columns = None if source.pieces else typed(table)
+        columns = None
         while columns is None:
             try:
                 columns = read(table)
@@ -83,61 +82,59 @@ def typed_pieces(source: Source, typed: Callable[[Table], list[Column]]) -> Type
 def _settle(source: Source, request: Request, to_the_end: bool) -> Styles:
     """Read on until this column is settled. Any other that is settled by then comes with it."""
     requests = dict.fromkeys([request, *map(Request, source.head.names)])
-    witnesses = {own: _Witness(own) for own in requests}
+    evidence = {own: _Evidence(own) for own in requests}
     with (
         Progress("Settling columns", sum(source.sizes) or None, "rows") as progress,
         closing(source.tables()) as tables,
     ):
         for table in tables:
-            for witness in witnesses.values():
-                witness.hear(table)
+            for found in evidence.values():
+                found.add(table)
             progress.advance(len(table))
-            awaited = witnesses.values() if to_the_end else [witnesses[request]]
-            if all(witness.is_sure for witness in awaited):
-                return {own: w.style for own, w in witnesses.items() if w.is_sure}
-    return {own: witness.style for own, witness in witnesses.items()}
+            awaited = evidence.values() if to_the_end else [evidence[request]]
+            if all(found.is_sure for found in awaited):
+                return {own: found.style for own, found in evidence.items() if found.is_sure}
+    return {own: found.style for own, found in evidence.items()}
 
 
 @dataclass
-class _Witness:
+class _Evidence:
     """What one column has shown so far."""
 
     request: Request
-    style: Style = field(default_factory=Style)
+    style: Style = NO_STYLE
     texts: Distinct | None = None
     # What was shown by texts that have since been let go.
-    kept: Style = field(default_factory=Style)
+    kept: Style = NO_STYLE
     # Whether no later row could change the style, but only be an error.
     is_sure: bool = False
 
-    def hear(self, table: Table) -> None:
+    def add(self, table: Table) -> None:
         if self.is_sure:
             return
         cells = table.cells[table.names.index(self.request.name)]
-        is_text = not isinstance(cells, np.ndarray) and "string" in str(cells.type)
-        own = Style()
-        if not is_text or self.texts is None:
+        own = NO_STYLE
+        if not is_text(cells) or self.texts is None:
             with suppress(FitgaugeError):  # Its rows will raise it again, if they are needed.
                 own = table.column(*self.request).style
         if "digits" in own.traits and self.style.form != "number":
             self.style = own  # Numbers such as 20250131 are dates only if all of them are.
-        elif is_text:
-            self._hear_texts(table, decoded(cells) if pa.types.is_dictionary(cells.type) else cells)
+        elif is_text(cells):
+            self._add_texts(table, decoded(cells))
         elif table.separator and not own.decimal and self.style.form != "number":
-            self._hear_texts(table, cells)
+            self._add_texts(table, cells)
         elif own.form:
             self.style = own.merge(self.style)
             self.is_sure = bool(own.decimal) or (own.form != "date" and not table.separator)
 
-    def _hear_texts(self, table: Table, cells: Texts) -> None:
+    def _add_texts(self, table: Table, cells: Texts) -> None:
         texts, markers = Distinct.of(cells.cast(pa.string())), table.options.missing_words
         texts = texts if self.texts is None else self.texts.merge(texts, markers)
-        kind = table.declared_kind(self.request)
-        options = replace(table.options, usual=self.request.usual or Style(), known=self.kept)
-        style = TextColumn(self.request.name, texts, kind, options).style
+        plan = table.plan(self.request, self.kept)
+        style = TextColumn(texts, plan).style
         self.style = style if style.form else self.style
         if style.form == "words":
-            self.is_sure = bool(kind) or len(texts) > _MOST_TEXTS
+            self.is_sure = bool(plan.wanted) or len(texts) > _MOST_TEXTS
         elif len(texts.lead(texts.filled(markers))) == LEAD:
             has_order = bool(style.date_order) or "formatted" not in style.traits
             has_mark = bool(style.decimal) and not style.unit and len(texts) > MANY

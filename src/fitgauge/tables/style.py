@@ -55,6 +55,9 @@ class Style:
         """All that decides the cells' values."""
         return (*(getattr(self, name) for name in _FACTS), "seconds" in self.traits)
 
+    def with_traits(self, *traits: str) -> "Style":
+        return replace(self, traits=self.traits.union(traits)) if traits else self
+
     def merge(self, later: "Style") -> "Style":
         """What the earlier rows showed stands."""
         return replace(
@@ -64,3 +67,6 @@ class Style:
             gap_like=self.gap_like | later.gap_like,
             spellings=self.spellings | later.spellings,
         )
+
+
+NO_STYLE = Style()

@@ -14,14 +14,14 @@ from fitgauge.errors import FitgaugeError, listed, option, quoted
 from fitgauge.notes import Note
 from fitgauge.runtime.threads import map_in_order
 from fitgauge.tables.cell_types import type_cells
-from fitgauge.tables.cells import fold
+from fitgauge.tables.cells import fold, is_coded, is_text
 from fitgauge.tables.column import CellError, Column, DoubtError, Request, UnsettledError
 from fitgauge.tables.dates import is_date
 from fitgauge.tables.distinct import Distinct
 from fitgauge.tables.limits import check_columns
 from fitgauge.tables.numbers import is_number
-from fitgauge.tables.options import ReadOptions
-from fitgauge.tables.style import Kind, Style
+from fitgauge.tables.options import ColumnPlan, ReadOptions
+from fitgauge.tables.style import NO_STYLE, Kind, Style
 from fitgauge.tables.text_column import TextColumn, evident_mark
 from fitgauge.tables.values import is_value
 
@@ -61,19 +61,21 @@ class Table:
     expected: Mapping[Request, Style] = field(default_factory=dict)
     # The names as a file's header has them, before they are tidied.
     headings: Sequence[str] = ()
+    # Whether each fraction's text ends in e0, as a workbook's does to show its decimal point.
+    marks_fractions: bool = False
     # Where each column lies in a file's rows, which may hold empty ones too.
     places: Sequence[int] = ()
-    notes: Sequence[Note] = field(default_factory=tuple)
+    notes: Sequence[Note] = ()
 
     def __post_init__(self) -> None:
         check_columns(len(self.names))
-        for name, count in Counter(self.names).items():
-            if count > 1:
-                places = [str(i + 1) for i, other in enumerate(self.names) if other == name]
-                raise FitgaugeError(
-                    f"The column name {quoted(name)} is repeated (columns {places[0]} and "
-                    f"{places[1]}). Give each column a name of its own."
-                )
+        if len(set(self.names)) < len(self.names):
+            name = next(name for name, count in Counter(self.names).items() if count > 1)
+            places = [i + 1 for i, other in enumerate(self.names) if other == name]
+            raise FitgaugeError(
+                f"The column name {quoted(name)} is repeated (columns {places[0]} and "
+                f"{places[1]}). Give each column a name of its own."
+            )
         if not self.names or not len(self):
             raise NoRowsError(
                 "The table has no rows of data. Check that it is the right one and is complete."
@@ -134,7 +136,7 @@ class Table:
         cells = self._by_name[name]
         if isinstance(cells, np.ndarray):
             return False
-        first = cells[:20].drop_null()[:1].to_pylist() if "string" in str(cells.type) else []
+        first = cells[:20].drop_null()[:1].to_pylist() if is_text(cells) else []
         texts = [fold(str(cell)) for cell in first]
         has_date = any(is_date(text) and not is_number(text) for text in texts)
         return has_date or pa.types.is_temporal(cells.type)
@@ -158,45 +160,43 @@ class Table:
     ) -> Column:
         """Raises `UnsettledError` if these rows are not all, and the others must have their say."""
         request, cells = Request(name, wanted, usual), self._by_name[name]
-        settled, expected = (
-            self.settled.get(request),
-            expected or self.expected.get(request),
-        )
+        settled, expected = self.settled.get(request), expected or self.expected.get(request)
         is_open = self.is_part and settled is None
-        known = (expected.merge(settled) if expected else settled) if settled else expected
-        options = replace(self.options, usual=usual or Style(), known=known or Style())
-        kind = self.declared_kind(request)
-        if self.separator and pa.types.is_dictionary(cells.type):
+        known = expected.merge(settled) if expected and settled else settled or expected
+        plan = self.plan(request, known or NO_STYLE)
+        if self.separator and is_coded(cells):
             cells = Distinct.of(cells)  # In a text file this saves work, and implies no category.
-        guess = partial(self._guess_decimal_mark, options.usual)
         try:
-            column = type_cells(name, cells, kind, options, guess)
+            column = type_cells(cells, plan, partial(self._guess_decimal_mark, plan.usual))
         except CellError as error:
-            if is_open and (expected or not kind or isinstance(error, DoubtError)):
+            if is_open and (expected or not plan.wanted or isinstance(error, DoubtError)):
                 raise UnsettledError(request) from None
             place = self.locate(int(error.row))
             raise FitgaugeError(f"At {place}, column {quoted(name)} {error.problem}") from None
-        style = replace(column.style, heading=self._headings.get(name))
-        if column.kind == "number" and (mark := self.mark_of(name)):
-            traits = style.traits | ({"formatted"} if mark == "," else set())
-            style = replace(style, decimal=mark, traits=traits)
-        is_text = self.separator or "string" in str(getattr(cells, "type", ""))
-        if is_text and not usual and column.kind != "category" and np.isnan(column.values).any():
-            style = replace(style, traits=style.traits | {"text_gaps"})
+        style = column.style
+        if name in self._headings:
+            style = replace(style, heading=self._headings[name])
+        if column.kind == "number" and (mark := self._mark_of(name)):
+            style = replace(style, decimal=mark).with_traits(*["formatted"] * (mark == ","))
+        may_spell_gaps = (
+            not usual and column.kind != "category" and (self.separator or is_text(cells))
+        )
+        if may_spell_gaps and np.isnan(column.values).any():
+            style = style.with_traits("text_gaps")
         if is_open and expected:
             is_new = expected.merge(style).facts != expected.facts
             is_new |= style.form == "words" != expected.form
-            if is_new or (not kind and self._may_be_values(column)):
+            if is_new or (not plan.wanted and self._may_be_values(column)):
                 raise UnsettledError(request)
         return replace(column, style=style, request=request)
 
-    def declared_kind(self, request: Request) -> Kind | None:
-        cells = self._by_name[request.name]
-        is_coded = not isinstance(cells, np.ndarray) and pa.types.is_dictionary(cells.type)
-        is_nominal = request.name in self.nominal or (is_coded and not self.separator)
-        return request.wanted or ("category" if is_nominal else None)
+    def plan(self, request: Request, known: Style) -> ColumnPlan:
+        name, wanted, usual = request
+        is_nominal = name in self.nominal or (not self.separator and is_coded(self._by_name[name]))
+        wanted = wanted or ("category" if is_nominal else None)
+        return ColumnPlan(name, self.options, wanted, usual or NO_STYLE, known)
 
-    def mark_of(self, name: str) -> str | None:
+    def _mark_of(self, name: str) -> str | None:
         """A text file's column is parsed as it is split only where it shows its decimal mark."""
         is_parsed = self.parsed_mark and self._by_name[name].type == pa.float64()
         return self.parsed_mark if is_parsed else None
@@ -206,7 +206,7 @@ class Table:
         if not any(map(is_value, column.labels[:100])):
             return False
         labels = Distinct(pa.array(column.labels), column.present().astype(np.intp))
-        return TextColumn("", labels, None, self.options).style.kind in ("number", "date")
+        return TextColumn(labels, ColumnPlan("", self.options)).style.kind in ("number", "date")
 
     @cached_property
     def _headings(self) -> dict[str, str]:
@@ -232,7 +232,7 @@ class Table:
     @cached_property
     def evident_marks(self) -> set[str]:
         marks = {style.decimal for style in self.settled.values()}
-        marks |= set(map(self.mark_of, self.names))
+        marks |= set(map(self._mark_of, self.names))
         arrow = [cells for cells in self.cells if not isinstance(cells, np.ndarray)]
         texts = (pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string()))
         marks |= {evident_mark(cells) for cells in arrow if cells.type in texts}

@@ -16,8 +16,8 @@ from fitgauge.tables.cells import GAP_MARKS, MISSING, Texts, flags, matches, str
 from fitgauge.tables.column import CellError, Column
 from fitgauge.tables.distinct import LEAD, Distinct
 from fitgauge.tables.numbers import EITHER_WAY, GuessMark, Numbers, find_numbers
-from fitgauge.tables.options import ReadOptions
-from fitgauge.tables.style import Form, Kind, Style
+from fitgauge.tables.options import ColumnPlan, ReadOptions
+from fitgauge.tables.style import Form, Style
 from fitgauge.tables.times import Times, find_times
 from fitgauge.tables.values import BOOLEAN
 
@@ -29,23 +29,21 @@ _GAP_LETTERS = "MM?|x"
 _FIRST_CELLS = 10_000
 
 
-def read_text(
-    name: str, cells: Texts | Distinct, wanted: Kind | None, options: ReadOptions, guess: GuessMark
-) -> Column:
-    """Type a column. With a `wanted` kind, a cell of another kind is always an error."""
+def read_text(cells: Texts | Distinct, plan: ColumnPlan, guess: GuessMark) -> Column:
     if not isinstance(cells, Distinct):
-        if quick := _read_plain(name, cells, wanted or options.known.kind, options):
+        if quick := _read_plain(cells, plan):
             return quick
         cells = Distinct.of(cells)
     try:
-        return TextColumn(name, cells, wanted, options).read(guess)
+        return TextColumn(cells, plan).read(guess)
     except CellError as error:
         raise type(error)(cells.first_row(error.row), error.problem) from None
 
 
-def _read_plain(name: str, cells: Texts, kind: Kind | None, options: ReadOptions) -> Column | None:
+def _read_plain(cells: Texts, plan: ColumnPlan) -> Column | None:
     """Numbers and ISO dates as programs write them, which Arrow parses by itself."""
-    if kind == "category" or options.known.form in ("boolean", "clock") or options.known.unit:
+    name, options, kind = plan.name, plan.options, plan.kind
+    if kind == "category" or plan.known.form in ("boolean", "clock") or plan.known.unit:
         return None
     missing, lead = strings(sorted(MISSING | options.missing_words)), cells[:LEAD].drop_null()
 
@@ -76,7 +74,7 @@ def _read_plain(name: str, cells: Texts, kind: Kind | None, options: ReadOptions
         trimmed = pc.ascii_trim_whitespace(lead)
         if not len(lead) or not np.isnan(dates.with_format(trimmed, options.date_format)).all():
             return None
-    given = options.decimal or options.known.decimal
+    given = options.decimal or plan.known.decimal
     mark = given or ("," if matches(lead, ".*,.*").any() else ".")
     if kind != "date" and (values := parsed(floats)) is not None:
         if np.isnan(values).all():
@@ -88,7 +86,7 @@ def _read_plain(name: str, cells: Texts, kind: Kind | None, options: ReadOptions
         return Column(name, "number", values, style=Style(decimal=decimal, traits=traits))
     days = None if kind == "number" or options.missing else parsed(dates.from_arrow)
     # A new model's exports must know of padding, which only the slower way records.
-    if days is None or (not options.usual.form and flags(pc.starts_with(cells, " ")).any()):
+    if days is None or (not plan.usual.form and flags(pc.starts_with(cells, " ")).any()):
         return None
     return Column(name, "date", days, style=Style(traits=frozenset({"text"})))
 
@@ -111,17 +109,15 @@ def _reads_either_way(cells: Texts, values: Floats) -> bool:
 class TextColumn:
     """A column's distinct texts: what they show, and their values. Errors point at one of them."""
 
-    name: str
     distinct: Distinct
-    wanted: Kind | None
-    options: ReadOptions
+    plan: ColumnPlan
 
     @cached_property
     def style(self) -> Style:
         """What is known already, and what these texts show. It guesses and refuses nothing."""
         if self._form in ("words", "codes"):
             keys = map(categories.category_key, self.distinct.written.to_pylist())
-            return Style(form=categories.form_of(keys, self.options))
+            return Style(form=categories.form_of(keys, self.plan))
         if self._form == "number":
             style = self._numbers.style
         elif self._form == "clock":
@@ -130,13 +126,13 @@ class TextColumn:
             style = self._dates.style
         else:
             style = Style(form=self._form, traits=frozenset({"text"} if self._form else ()))
-        return replace(style, traits=style.traits | {"gap_marks"}) if self._marks.any() else style
+        return style.with_traits("gap_marks") if self._marks.any() else style
 
     def read(self, guess: GuessMark) -> Column:
-        distinct, usual, form = self.distinct, self.options.usual, self._form
+        distinct, usual, form = self.distinct, self.plan.usual, self._form
         if form in ("words", "codes"):
             texts = distinct.written.to_pylist()
-            return categories.from_texts(self.name, texts, distinct.codes, self.options)
+            return categories.from_texts(texts, distinct.codes, self.plan)
         style, values = self.style, np.zeros(len(distinct))
         if form == "boolean":
             self._require(matches(distinct.texts, BOOLEAN), "true or false")
@@ -146,7 +142,7 @@ class TextColumn:
             style = style if style.clock else self._times.guessed(usual).merge(style)
             values = self._times.hours(style.clock)
         elif form == "date":
-            as_format = f" as {quoted(self.options.date_format)}" * self._has_format
+            as_format = f" as {quoted(self._format)}" * self._has_format
             self._require(~np.isnan(self._dates.days), f"dates{as_format}")
             values, style = self._dates.read(style)
         elif form == "number":
@@ -158,8 +154,10 @@ class TextColumn:
             values = np.where(infinite, np.inf, self._numbers.values(style.decimal or ".", power))
         if not usual.form:  # Only a new model needs them.
             style = replace(style, spellings=self._patterns(style.decimal or "."))
-        cells = np.where(self._filled, values, np.nan)[distinct.codes]
-        return Column(self.name, style.kind or self.wanted or "number", cells, style=style)
+        cells = np.where(self._filled, values, np.nan).take(distinct.codes)
+        return Column(
+            self.plan.name, style.kind or self.plan.wanted or "number", cells, style=style
+        )
 
     def _patterns(self, mark: str) -> frozenset[str]:
         """With 0 for each digit of a date, and for each run of digits elsewhere. None plain."""
@@ -173,8 +171,8 @@ class TextColumn:
     @cached_property
     def _form(self) -> Form:
         """Any categories are words here."""
-        wanted, known = self.wanted, self.options.known
-        if (wanted or known.kind) == "category":
+        wanted, known = self.plan.wanted, self.plan.known
+        if self.plan.kind == "category":
             return "words"
         if known.form:
             return known.form
@@ -204,36 +202,40 @@ class TextColumn:
 
     @cached_property
     def _marks(self) -> Flags:
-        texts, options = self.distinct.texts, self.options
+        texts, plan = self.distinct.texts, self.plan
         marks, letters = matches(texts, GAP_MARKS), matches(self.distinct.cased, _GAP_LETTERS)
-        has_mark = options.known.decimal or options.usual.decimal
+        has_mark = plan.known.decimal or plan.usual.decimal
         if letters.any() and (has_mark or matches(texts, r".*\d[.,]\d.*").any()):
             marks |= letters
-        return marks & self.distinct.filled(options.missing_words) if marks.any() else marks
+        return marks & self.distinct.filled(plan.options.missing_words) if marks.any() else marks
 
     @cached_property
     def _filled(self) -> Flags:
-        return self.distinct.filled(self.options.missing_words) & ~self._marks
+        return self.distinct.filled(self.plan.options.missing_words) & ~self._marks
 
     @cached_property
     def _numbers(self) -> Numbers:
-        options, counts = self.options, self.distinct.counts * self._filled
-        known = replace(options.known, decimal=options.decimal or options.known.decimal)
-        return find_numbers(self.distinct.cased, counts, known, options.usual)
+        plan, counts = self.plan, self.distinct.counts * self._filled
+        known = replace(plan.known, decimal=plan.options.decimal or plan.known.decimal)
+        return find_numbers(self.distinct.cased, counts, known, plan.usual)
 
     @cached_property
     def _times(self) -> Times:
-        options = self.options
-        clock = "h:m" if options.usual.is_legacy else options.known.clock
-        return find_times(self.distinct.texts, replace(options.known, clock=options.clock or clock))
+        plan = self.plan
+        clock = plan.options.clock or ("h:m" if plan.usual.is_legacy else plan.known.clock)
+        return find_times(self.distinct.texts, replace(plan.known, clock=clock))
+
+    @property
+    def _format(self) -> str:
+        return self.plan.options.date_format or ""
 
     @cached_property
     def _formatted_days(self) -> Floats:
-        return dates.with_format(self.distinct.texts, self.options.date_format or "")
+        return dates.with_format(self.distinct.texts, self._format)
 
     @cached_property
     def _has_format(self) -> bool:
-        if not self.options.date_format or np.isnan(self._formatted_days[self._filled]).all():
+        if not self._format or np.isnan(self._formatted_days[self._filled]).all():
             return False
         # A sheet's real dates arrive as ISO text, among the typed ones.
         return self._prevails(
@@ -242,14 +244,12 @@ class TextColumn:
 
     @cached_property
     def _dates(self) -> dates.Dates:
-        options, texts = self.options, self.distinct.texts
-        given = options.first_year or centuries.first_year_of_model(options.usual)
-        known = replace(options.known, first_year=given or options.known.first_year)
+        plan, texts = self.plan, self.distinct.texts
+        given = plan.options.first_year or centuries.first_year_of_model(plan.usual)
+        known = replace(plan.known, first_year=given or plan.known.first_year)
         if self._has_format:
-            return dates.formatted_dates(
-                texts, self._formatted_days, str(options.date_format), known
-            )
-        return dates.find_dates(texts, known, options.usual.date_order)
+            return dates.formatted_dates(texts, self._formatted_days, self._format, known)
+        return dates.find_dates(texts, known, plan.usual.date_order)
 
     def _share(self, found: Flags) -> float:
         counts = self.distinct.counts
@@ -270,7 +270,7 @@ class TextColumn:
         fix = f"Correct the cell, or mark it as a gap with {option('missing')}"
         if what == "dates":
             fix += f", or give {option('date_format')}"
-        elif self.wanted is None:
+        elif self.plan.wanted is None:
             fix += ", or name the column in --categorical or --drop"
         raise CellError(strays[0], f"should hold {what}, but has {stray}. {fix}.")
 
@@ -278,7 +278,7 @@ class TextColumn:
 def evident_mark(cells: Texts) -> str | None:
     """The decimal mark that a column shows, if it holds numbers. Its start usually tells."""
     for part in (cells[:_FIRST_CELLS], cells)[: 1 + (len(cells) > _FIRST_CELLS)]:
-        style = TextColumn("", Distinct.of(part.cast(pa.string())), None, ReadOptions()).style
+        style = TextColumn(Distinct.of(part.cast(pa.string())), ColumnPlan("", ReadOptions())).style
         if style.decimal or style.form not in ("", "number"):
             break
     return style.decimal

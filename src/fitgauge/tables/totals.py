@@ -16,7 +16,7 @@ from fitgauge.notes import Note
 from fitgauge.tables.cells import Texts, flags, fold, tidy
 from fitgauge.tables.column import CellError
 from fitgauge.tables.distinct import Distinct
-from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.options import ColumnPlan, ReadOptions
 from fitgauge.tables.text_column import read_text
 from fitgauge.tables.values import is_value, is_word
 
@@ -121,9 +121,8 @@ def _closing_rows(
             remarks.append(row)  # In a column of text it could be a row full of gaps.
         else:
             break
-    return dict.fromkeys(summaries if has_total else [], _TOTAL_ROW) | dict.fromkeys(
-        remarks, _REMARK
-    )
+    found = dict.fromkeys(summaries if has_total else [], _TOTAL_ROW)
+    return found | dict.fromkeys(remarks, _REMARK)
 
 
 def _holds_values(column: Texts) -> bool:
@@ -187,5 +186,7 @@ def _numbers(cells: Texts, options: ReadOptions) -> Floats:
     if _holds_values(cells):
         with suppress(CellError):
             # Either mark will do where both fit, since it scales the parts and the sum alike.
-            return read_text("", cells, "number", options, lambda *_: (".", True)).values
+            return read_text(
+                cells, ColumnPlan("", options, "number"), lambda *_: (".", True)
+            ).values
     return np.full(len(cells), np.nan)

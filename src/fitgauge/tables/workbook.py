@@ -4,17 +4,17 @@ import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from datetime import date, time, timedelta
 
-import pyarrow.compute as pc
+import pyarrow as pa
 from python_calamine import CalamineWorkbook, MergedCellsNotSupported
 
 from fitgauge.errors import FitgaugeError, listed, option, quoted
 from fitgauge.notes import Note
 from fitgauge.tables.categories import number_label
-from fitgauge.tables.cells import Texts, fold
-from fitgauge.tables.grid import Grid, given_names, header_notes, named_table, text_columns
+from fitgauge.tables.cells import fold, strings
+from fitgauge.tables.grid import Grid, given_names, header_notes, named_table
 from fitgauge.tables.header import SAMPLE_ROWS, Header, Row, find_header, is_blank
 from fitgauge.tables.limits import check_cells, check_columns
 from fitgauge.tables.merged_cells import fill_down, ods_ranges
@@ -57,13 +57,6 @@ class _Sheet:
         return f"row {self.numbers[row]:,} of sheet {quoted(self.name)}"
 
 
-class SheetTable(Table):
-    """Its cells are text, in which each fraction carries the mark that `_as_text` adds."""
-
-    def unmarked_cells(self) -> list[Texts]:
-        return [pc.replace_substring_regex(c, r"^(-?\d+\.\d+)e0$", r"\1") for c in self.cells]
-
-
 def read_workbook(data: bytes, options: ReadOptions, wanted: frozenset[str]) -> Table:
     with _damage_explained():
         if data.startswith(b"PK"):
@@ -92,13 +85,15 @@ def read_workbook(data: bytes, options: ReadOptions, wanted: frozenset[str]) -> 
     if end:
         notes.append(stacked_note(f"row {sheet.numbers[end - 1] + 1:,}"))
     header = None if sheet.header.row is None else sheet.head[sheet.header.row]
-    columns = text_columns([list(map(_as_text, row)) for row in sheet.cells[first:end]], width)
+    rows = sheet.cells[first:end]
+    texts = ([_as_text(row[i]) or None for row in rows] for i in range(width))
+    columns = [pa.chunked_array([strings(cells)]) for cells in texts]
     grid = Grid(columns, lambda row: sheet.locate(first + row), notes)
     grid = grid.without_filler(header, options)
     for summaries in find_summaries(grid.columns, grid.columns, [grid.columns], options):
         grid = grid.without_summaries(summaries)
     table = named_table(grid, given_names(options, width) or header, options)
-    return SheetTable(**{field.name: getattr(table, field.name) for field in fields(table)})
+    return replace(table, marks_fractions=True)
 
 
 @contextmanager

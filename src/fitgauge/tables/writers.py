@@ -11,7 +11,6 @@ from fitgauge.errors import FitgaugeError, printable, quoted
 from fitgauge.runtime.parquet_files import SUFFIXES
 from fitgauge.tables.cells import Texts, holds, strings
 from fitgauge.tables.table import Table
-from fitgauge.tables.workbook import SheetTable
 
 _BATCH_ROWS = 1 << 15
 # Text that a spreadsheet would run on opening a CSV file, unless it is a number or a dash.
@@ -35,8 +34,8 @@ def writer_for(path: str) -> Callable[[IO[bytes]], TableWriter]:
         )
     if name.endswith(SUFFIXES):
         return _ParquetWriter
-    separator = {"csv": ",", "tsv": "\t"}.get(name.removesuffix(".gz").rpartition(".")[2])
-    return lambda stream: _CsvWriter(stream, separator, name.endswith(".gz"))
+    with_tabs = name.removesuffix(".gz").endswith(".tsv")
+    return lambda stream: _CsvWriter(stream, with_tabs, name.endswith(".gz"))
 
 
 class _ParquetWriter:
@@ -59,11 +58,11 @@ class _ParquetWriter:
 class _CsvWriter:
     """Keeps a text file's separator and decimal mark, and quotes only the cells that need it."""
 
-    def __init__(self, stream: IO[bytes], separator: str | None, compress: bool) -> None:
+    def __init__(self, stream: IO[bytes], with_tabs: bool, compress: bool) -> None:
         self._is_terminal = stream.isatty()
         self._packer = gzip.GzipFile("", "wb", 6, stream, mtime=0) if compress else None
         self._stream = self._packer or stream
-        self._separator = separator
+        self._separator = "\t" if with_tabs else ""
         self._decimal = ""
 
     def write(self, table: Table, added: Mapping[str, Any]) -> None:
@@ -71,10 +70,8 @@ class _CsvWriter:
         as_text = _as_text if table.separator else _as_inert_text
         if not self._decimal:
             self._settle(table)
-            names = table.headings or [
-                "" if table.unnamed_first else table.names[0],
-                *table.names[1:],
-            ]
+            first = "" if table.unnamed_first else table.names[0]
+            names = table.headings or [first, *table.names[1:]]
             self._put([as_text(strings([name])) for name in [*names, *added]])
         columns, new = _cells(table), _arrays(added)
         for start in range(0, len(table), _BATCH_ROWS):
@@ -89,13 +86,13 @@ class _CsvWriter:
     def _settle(self, table: Table) -> None:
         own = table.separator if table.separator and table.separator in "\t;|," else None
         own = table.options.delimiter if table.separator == table.options.delimiter else own
-        self._separator = "\t" if self._separator == "\t" else own or ","
+        self._separator = self._separator or own or ","
         self._decimal = "."
         if table.separator:
             self._decimal = table.options.decimal or ("," if table.evident_marks == {","} else ".")
 
     def _put(self, columns: list[Texts]) -> None:
-        cells = [_quoted(column, str(self._separator)) for column in columns]
+        cells = [_quoted(column, self._separator) for column in columns]
         lines = pc.binary_join_element_wise(*cells, self._separator).to_pylist()
         if self._is_terminal:
             lines = ["\t".join(map(printable, line.split("\t"))) for line in lines]
@@ -103,7 +100,9 @@ class _CsvWriter:
 
 
 def _cells(table: Table) -> list[Any]:
-    return table.unmarked_cells() if isinstance(table, SheetTable) else list(table.cells)
+    if table.marks_fractions:
+        return [pc.replace_substring_regex(c, r"^(-?\d+\.\d+)e0$", r"\1") for c in table.cells]
+    return list(table.cells)
 
 
 def _arrays(added: Mapping[str, Any]) -> list[Any]:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from fitgauge.data import gap_codes
 from fitgauge.errors import FitgaugeError
 from fitgauge.model.exports import spelling
 from fitgauge.model.state import ModelState
@@ -14,6 +13,7 @@ from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
 from fitgauge.tables.categories import ANSWERS, category_key, gap_keys
 from fitgauge.tables.centuries import USUAL_FIRST_YEAR, first_year_of_model
+from fitgauge.tables.options import with_float32
 
 # A sum is a chain as deep as it is long, and SQL and Python limit depth. So it goes in groups.
 _GROUP = 40
@@ -33,8 +33,7 @@ class Writer(ABC):
 
     def __init__(self, model: ModelState) -> None:
         self.model = model
-        markers = filter(math.isfinite, model.reading.missing_numbers)
-        self.number_markers = list(dict.fromkeys(markers))
+        self.number_markers = list(filter(math.isfinite, model.reading.missing_numbers))
         self.styles = model.encoding.styles
         self._spelled: dict[tuple[str, str], list[str]] = {}
         for column, style in self.styles.items():
@@ -142,7 +141,7 @@ class Writer(ABC):
 
     def gap_codes(self, column: str) -> list[float]:
         """The numbers that are gaps in this column alone."""
-        return gap_codes.spellings(self.model.gap_codes.get(column, ()))
+        return with_float32(self.model.gap_codes.get(column, ()))
 
     def gap_keys(self, column: str) -> list[str]:
         """The keys of the texts that are gaps among this column's categories."""
