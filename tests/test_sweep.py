@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -245,3 +248,19 @@ def test_many_rows_of_correlated_columns_keep_their_digits(likeness, rng):
     assert curve.train_mse == pytest.approx(expected.train_mse, rel=1e-9)
     first, second = (fg.fit(x, y, degree=3).model.predict_interval(x) for x in (X, apart))
     assert first[1] == pytest.approx(second[1], abs=1e-7)
+
+
+def test_a_blas_that_is_loaded_during_a_call_is_held_to_one_thread_too():
+    script = """
+from threadpoolctl import threadpool_info
+from fitgauge.runtime.threads import lapack, numerics
+
+def counts():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+before = counts()
+assert numerics(lambda: lapack() and counts())() == {1}
+assert counts() == before
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", script], check=True, env=environment)

@@ -4,15 +4,15 @@ import logging
 import tempfile
 import time
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.runtime.signals import uninterrupted
-from fitgauge.runtime.threads import Result, alone, cores
+from fitgauge.runtime.threads import Result, alone, cores, started_ahead
+from fitgauge.runtime.workers import Kept
 
 try:
     import cloudpickle
@@ -23,8 +23,6 @@ except ImportError:
     raise FitgaugeError(
         'A cluster needs Dask. In a clone of fitgauge, run: pip install ".[dask]"'
     ) from None
-
-Kept = TypeVar("Kept")
 
 _CONNECT_SECONDS = 5
 _WORKERLESS_SECONDS = 20
@@ -123,15 +121,7 @@ class Cluster:
             return self._client.submit(function, *arguments, pure=False)
 
     def _in_order(self, futures: Iterable[Any]) -> Iterator[Any]:
-        """Enough tasks are out to keep every thread busy, and few enough to bound the results."""
-        pending: deque[Any] = deque()
-        ahead = 4 * max(self._threads(), 4)
-        for future in futures:
-            pending.append(future)
-            if len(pending) > ahead:
-                yield self._result(pending.popleft())
-        while pending:
-            yield self._result(pending.popleft())
+        return map(self._result, started_ahead(futures, 4 * max(self._threads(), 4)))
 
     def _result(self, future: Any) -> Any:
         staffed = time.monotonic()
@@ -174,9 +164,9 @@ def _call(function: bytes, piece: Any, *more: Any) -> Any:
     """An error in the user's table is a result, so that no worker logs a traceback for it."""
     try:
         piece = _unpacked(piece)
-        return (
-            piece if isinstance(piece, FitgaugeError) else alone(_unpacked(function), piece, *more)
-        )
+        if isinstance(piece, FitgaugeError):
+            return piece
+        return alone(_unpacked(function), piece, *more)
     except FitgaugeError as error:
         return FitgaugeError(str(error))
 

@@ -1,7 +1,6 @@
 """Writing a file so that a failure loses nothing."""
 
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
@@ -29,10 +28,9 @@ def local_paths(*inputs: Any) -> tuple[str, ...]:
 
 def _paths_of_stream(stream: Any) -> list[str]:
     """Its name may be a number, or relative to another folder, so the system is asked too."""
-    name = getattr(stream, "name", None)
-    paths = (
-        [os.path.abspath(os.fsdecode(name))] if isinstance(name, str | bytes | os.PathLike) else []
-    )
+    name: Any = getattr(stream, "name", None)
+    is_named = isinstance(name, str | bytes | os.PathLike)
+    paths = [os.path.abspath(os.fsdecode(name))] if is_named else []
     with suppress(AttributeError, OSError, ValueError):
         link = f"/dev/fd/{stream.fileno()}"
         paths += [os.path.realpath(link)] * os.path.isfile(link)
@@ -94,7 +92,7 @@ def _is_special(path: Any) -> bool:
 
 @contextmanager
 def _draft_of(target: str) -> Iterator[IO[bytes]]:
-    draft = os.path.join(os.path.dirname(target), f".fitgauge-{secrets.token_hex(8)}.tmp")
+    draft = os.path.join(os.path.dirname(target), f".fitgauge-{os.urandom(8).hex()}.tmp")
     try:
         with open(draft, "xb") as stream:
             if os.path.exists(target):

@@ -12,13 +12,13 @@ _PATIENCE_SECONDS = 1.0
 class Progress:
     """Use as `with Progress("Reading", total, "rows") as progress: progress.advance(count)`.
 
-    `total` may be None, and may be changed as the job goes. The bar leaves nothing behind.
+    `total` may be None. The bar leaves nothing behind.
     """
 
     def __init__(self, description: str, total: int | None, unit: str) -> None:
-        self.total = total
+        self._total = total
         self._description, self._unit = printable(description), unit
-        self.done = 0
+        self._done = 0
         self._bar: Any = None
         self._lock = threading.Lock()
         # A timer, so that the bar appears even during one long step.
@@ -38,14 +38,14 @@ class Progress:
 
     def advance(self, count: int = 1) -> None:
         with self._lock:
-            self.done += count
+            self._done += count
             self._update()
 
     def _update(self) -> None:
         if self._bar is not None:
-            of_total = "" if self.total is None else f" of {self.total:,}"
-            count = f"{self.done:,}{of_total} {self._unit}"
-            self._bar.update(self._task, completed=self.done, total=self.total, count=count)
+            of_total = "" if self._total is None else f" of {self._total:,}"
+            count = f"{self._done:,}{of_total} {self._unit}"
+            self._bar.update(self._task, completed=self._done, total=self._total, count=count)
 
     def _show(self) -> None:
         from rich import console, progress
@@ -60,7 +60,7 @@ class Progress:
             redirect_stdout=False,
         )
         with self._lock:
-            self._task = bar.add_task(self._description, completed=self.done, total=None, count="")
+            self._task = bar.add_task(self._description, completed=self._done, total=None, count="")
             self._bar = bar
             self._update()
         bar.start()

@@ -1,12 +1,14 @@
 """Mapping a function over chunks: our own threads, each with single-threaded BLAS."""
 
 import os
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
-from functools import wraps
+from functools import cache, wraps
+from operator import length_hint
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -31,29 +33,38 @@ class _SerialBlas:
         self._lock = threading.Lock()
         self._callers = 0
         self._libraries: list[Any] = []
-        self._settings: list[int] = []
+        self._has_scipy = False
+        # The libraries that are held, and what each was set to before.
+        self._held: dict[str, tuple[Any, int]] = {}
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._callers == 0:
-                if not self._libraries:
-                    self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
-                self._settings = [library.get_num_threads() for library in self._libraries]
-                self._set([1] * len(self._libraries))
             self._callers += 1
+            self._hold()
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._callers -= 1
-            if self._callers == 0:
-                self._set(self._settings)
+            while self._held and self._callers == 0:
+                _set_threads(*self._held.popitem()[1])
 
-    def _set(self, settings: list[int]) -> None:
-        for library, setting in zip(self._libraries, settings, strict=True):
-            library.set_num_threads(setting)
-            # From 3.8, threadpoolctl heeds only the thread that set the limit, until that lets go.
-            if hasattr(library, "clear_controlling_thread"):
-                library.clear_controlling_thread()
+    def _hold(self) -> None:
+        # SciPy brings a BLAS of its own. Looking for libraries is too slow to do on every call.
+        has_scipy = "scipy.linalg.lapack" in sys.modules
+        if not self._libraries or has_scipy > self._has_scipy:
+            self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+            self._has_scipy = has_scipy
+        for library in self._libraries:
+            if library.filepath not in self._held:
+                self._held[library.filepath] = library, library.get_num_threads()
+                _set_threads(library, 1)
+
+
+def _set_threads(library: Any, count: int) -> None:
+    library.set_num_threads(count)
+    # From 3.8, threadpoolctl heeds only the thread that set the limit, until that lets go.
+    if hasattr(library, "clear_controlling_thread"):
+        library.clear_controlling_thread()
 
 
 _serial_blas = _SerialBlas()
@@ -70,9 +81,19 @@ def numerics(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
     return wrapped
 
 
-def map_in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+@cache
+def lapack() -> Any:
+    """Imported on first use, since predicting needs none and it takes a tenth of a second."""
+    from scipy.linalg import lapack
+
+    with _serial_blas:  # A call that is under way now holds this library too.
+        return lapack
+
+
+def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield results in the items' order, so that merging them is repeatable to the last bit."""
-    workers = min(len(items), cores()) if len(items) > 1 and not _is_task.get() else 1
+    count = length_hint(items, sys.maxsize)
+    workers = min(count, free_cores()) if count > 1 else 1
     if workers == 1:
         yield from map(function, items)
         return
@@ -81,16 +102,23 @@ def map_in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> I
     np.empty(_KEPT_BYTES, dtype=np.uint8)
     pool = ThreadPoolExecutor(workers)
     try:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            # The copied context carries NumPy's floating-point error settings to the worker.
-            pending.append(pool.submit(copy_context().run, _as_task, function, item))
-            if len(pending) > 2 * workers:  # Bounds the results held in memory.
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        # The copied context carries NumPy's floating-point error settings to the worker.
+        futures = (pool.submit(copy_context().run, _as_task, function, item) for item in items)
+        for future in started_ahead(futures, 2 * workers):
+            yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def started_ahead(tasks: Iterable[Item], count: int) -> Iterator[Item]:
+    """Each task once `count` more have started: threads stay busy, and few results are held."""
+    pending: deque[Item] = deque()
+    for task in tasks:
+        pending.append(task)
+        if len(pending) > count:
+            yield pending.popleft()
+    while pending:
+        yield pending.popleft()
 
 
 @numerics
@@ -102,6 +130,10 @@ def alone(function: Callable[..., Result], *arguments: Any) -> Result:
 def _as_task(function: Callable[..., Result], *arguments: Any) -> Result:
     _is_task.set(True)
     return function(*arguments)
+
+
+def free_cores() -> int:
+    return 1 if _is_task.get() else cores()
 
 
 def cores() -> int:
