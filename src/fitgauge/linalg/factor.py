@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.linalg.basis import Basis
 from fitgauge.linalg.terms import MAX_TERMS, Term
+from fitgauge.runtime.threads import lapack
 
 # A term is left out when earlier terms explain it to within this share of its size.
 DEPENDENT = 1e-10
@@ -81,7 +81,7 @@ def solve_triangle(triangle: Floats, right: Floats) -> Floats:
     if not len(triangle):
         return right
     # The transpose is the same memory in LAPACK's order.
-    solution: Floats = lapack.dtrtrs(triangle.T, right, lower=1, trans=1)[0]
+    solution: Floats = lapack().dtrtrs(triangle.T, right, lower=1, trans=1)[0]
     return solution
 
 
@@ -92,7 +92,7 @@ def solve_leading(triangle: Floats, counts: Integers) -> Floats:
 
 
 def invert_triangle(triangle: Floats) -> Floats:
-    inverse: Floats = lapack.dtrtri(triangle.T, lower=1)[0].T if len(triangle) else triangle
+    inverse: Floats = lapack().dtrtri(triangle.T, lower=1)[0].T if len(triangle) else triangle
     return inverse
 
 
@@ -102,7 +102,7 @@ def conditions(triangle: Floats) -> Floats:
     if not len(terms):
         return np.zeros(1)
     probe = RANDOM_SIGNS[: len(terms)] * np.linalg.norm(terms, axis=0)
-    magnified = lapack.dtrtrs(terms.T, probe, lower=1)[0]
+    magnified = lapack().dtrtrs(terms.T, probe, lower=1)[0]
     sizes: Floats = np.sqrt(np.cumsum(np.append(0, magnified**2)))
     return sizes
 
@@ -129,7 +129,7 @@ def without_dependent_terms(triangle: Floats) -> tuple[Integers, Floats]:
             weak = np.flatnonzero(np.abs(packed.diagonal()) <= floors[leading])
             if not len(weak):
                 rest = band[:, start:]
-                rest[:] = lapack.dormqr("L", "T", packed, tau, rest, 64 * rest.shape[1])[0]
+                rest[:] = lapack().dormqr("L", "T", packed, tau, rest, 64 * rest.shape[1])[0]
                 kept += leading.tolist()
                 break
             panel = np.delete(panel, weak[0])
@@ -148,5 +148,5 @@ def _with_target(terms: Floats, target: Floats) -> Floats:
 
 def _householder(matrix: Floats) -> tuple[Floats, Floats]:
     # Of LAPACK's QR routines, SciPy releases the interpreter lock for this one only.
-    packed, tau, *_ = lapack.dgeqrf(matrix, lwork=64 * matrix.shape[1])
+    packed, tau, *_ = lapack().dgeqrf(matrix, lwork=64 * matrix.shape[1])
     return packed, tau

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from fitgauge.arrays import Floats
 from fitgauge.families.flexible.prior import NO_TERMS, Prior, TermList
+from fitgauge.runtime.threads import lapack
 
 # A term's variance over the noise's stays in this range of logarithms, so that solves are stable.
 _LOG_RATIOS = (-40.0, 16.0)
@@ -53,9 +53,9 @@ def update(belief: Belief, terms: TermList, products: Floats, rows: int, steps: 
         system *= sizes[:, None]
         # The extra part outweighs rounding, which centring the products has magnified.
         system[diagonal] += 1 + 1e-12 * system[diagonal].max()
-        factor = lapack.dpotrf(system.T, overwrite_a=True)[0]
-        scaled = lapack.dpotrs(factor, right)[0]
-        inverse = lapack.dpotri(factor, overwrite_c=True)[0]
+        factor = lapack().dpotrf(system.T, overwrite_a=True)[0]
+        scaled = lapack().dpotrs(factor, right)[0]
+        inverse = lapack().dpotri(factor, overwrite_c=True)[0]
         # How far the rows, and not the prior, determine each term; and how large they find it.
         determined, observed = np.clip(1 - inverse[diagonal], 0, 1), scaled**2 / noise
 
