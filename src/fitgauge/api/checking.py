@@ -107,17 +107,7 @@ def check(
             "table of them: check({'actual': ..., 'predicted': ..., 'split': ...})."
         )
     check_labels(data, weights)
-    reading = ReadOptions(
-        missing=as_names(missing),
-        decimal=decimal,
-        date_format=date_format,
-        separator=separator,
-        sheet=sheet,
-        encoding=encoding,
-        names=names,
-        clock=clock,
-        first_year=first_year,
-    )
+    reading = ReadOptions.among(locals())
     with ExitStack() as cleanup:
         source = open_source(data, reading, (actual, predicted, split), cleanup)
         found = find_roles(

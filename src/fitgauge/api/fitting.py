@@ -76,17 +76,7 @@ def fit(
     docs/python.md describes every option.
     """
     command = reproduction(fit, locals())
-    reading = ReadOptions(
-        missing=as_names(missing),
-        decimal=decimal,
-        date_format=date_format,
-        separator=separator,
-        sheet=sheet,
-        encoding=encoding,
-        names=names,
-        clock=clock,
-        first_year=first_year,
-    )
+    reading = ReadOptions.among(locals())
     settings = Settings(
         degree=degree,
         max_degree=max_degree,

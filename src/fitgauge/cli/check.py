@@ -1,6 +1,6 @@
 """`fitgauge check`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from fitgauge.runtime.outputs import check_output
 _SCORES, _GATE = "Without a table", "Exit with 1"
 
 
+@flags.with_reading_flags
 def check(
     predictions: Annotated[
         str | None,
@@ -38,18 +39,10 @@ def check(
     min_r2: Annotated[float | None, flag(_GATE, "R2", "If the test R² is below this.")] = None,
     train_r2: Annotated[float | None, flag(_SCORES, "R2", "The score on training rows.")] = None,
     test_r2: Annotated[float | None, flag(_SCORES, "R2", "The score on test rows.")] = None,
-    missing: flags.Missing = None,
-    decimal: flags.Decimal = None,
-    date_format: flags.DateFormat = None,
-    separator: flags.Separator = None,
-    sheet: flags.Sheet = None,
-    encoding: flags.Encoding = None,
-    names: flags.Names = None,
-    clock: flags.Clock = None,
-    first_year: flags.FirstYear = None,
     as_json: flags.AsJson = False,
     page: flags.ReportFile = None,
     fail_on: flags.FailOn = None,
+    **reading: Any,
 ) -> None:
     """Judge a model from any framework by its predictions, or by two scores."""
     with plain_errors():
@@ -70,15 +63,7 @@ def check(
             min_r2=min_r2,
             train_r2=train_r2,
             test_r2=test_r2,
-            missing=missing,
-            decimal=decimal,
-            date_format=date_format,
-            separator=separator,
-            sheet=sheet,
-            encoding=encoding,
-            names=names,
-            clock=clock,
-            first_year=first_year,
+            **reading,
         )
         if page is not None:
             report.to_html(page)

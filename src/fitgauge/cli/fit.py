@@ -1,7 +1,7 @@
 """`fitgauge fit`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +14,7 @@ from fitgauge.notes import Note
 from fitgauge.runtime.outputs import check_output
 
 
+@flags.with_reading_flags
 def fit(
     data: Annotated[
         str,
@@ -74,15 +75,6 @@ def fit(
     scheduler: Annotated[
         str | None, flag("Cluster", "ADDRESS", "Work on this Dask cluster; local starts one.")
     ] = None,
-    missing: flags.Missing = None,
-    decimal: flags.Decimal = None,
-    date_format: flags.DateFormat = None,
-    separator: flags.Separator = None,
-    sheet: flags.Sheet = None,
-    encoding: flags.Encoding = None,
-    names: flags.Names = None,
-    clock: flags.Clock = None,
-    first_year: flags.FirstYear = None,
     as_json: flags.AsJson = False,
     page: flags.ReportFile = None,
     save: Annotated[
@@ -90,6 +82,7 @@ def fit(
     ] = None,
     full: flags.Full = False,
     fail_on: flags.FailOn = None,
+    **reading: Any,
 ) -> None:
     """Choose a model, or judge your degree, and say whether it overfits or underfits."""
     with plain_errors():
@@ -121,15 +114,7 @@ def fit(
             group=group,
             order_by=order_by,
             client=scheduler,
-            missing=missing,
-            decimal=decimal,
-            date_format=date_format,
-            separator=separator,
-            sheet=sheet,
-            encoding=encoding,
-            names=names,
-            clock=clock,
-            first_year=first_year,
+            **reading,
         )
         if save is not None:
             report.model.save(save)

@@ -1,7 +1,7 @@
 """`fitgauge predict`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from fitgauge.cli.output import plain_errors, printing
 from fitgauge.errors import printable
 
 
+@flags.with_reading_flags
 def predict(
     model: Annotated[str, typer.Argument(help="A file made by fit --save.")],
     data: Annotated[
@@ -30,15 +31,7 @@ def predict(
         flag(OUTPUT, "", "Add the base and each column's part, by Shapley values.", "--explain"),
     ] = False,
     prefix: Annotated[str, flag(OUTPUT, "TEXT", "Start the added columns' names with this.")] = "",
-    missing: flags.Missing = None,
-    decimal: flags.Decimal = None,
-    date_format: flags.DateFormat = None,
-    separator: flags.Separator = None,
-    sheet: flags.Sheet = None,
-    encoding: flags.Encoding = None,
-    names: flags.Names = None,
-    clock: flags.Clock = None,
-    first_year: flags.FirstYear = None,
+    **reading: Any,
 ) -> None:
     """Add a saved model's predictions to a table, and flag rows outside the training range."""
     from fitgauge.api.predicting import predict_file
@@ -52,15 +45,7 @@ def predict(
             invert=invert,
             explain=explain,
             prefix=prefix,
-            missing=missing,
-            decimal=decimal,
-            date_format=date_format,
-            separator=separator,
-            sheet=sheet,
-            encoding=encoding,
-            names=names,
-            clock=clock,
-            first_year=first_year,
+            **reading,
         )
     for note in notes:
         print(printable(note.message), file=sys.stderr)

@@ -23,14 +23,12 @@ from fitgauge.predictor.notation import Statement
 from fitgauge.runtime.threads import Result, map_in_order, numerics
 from fitgauge.tables.column import Column
 from fitgauge.tables.frames import plain_numbers
-from fitgauge.tables.options import ReadOptions, as_names, with_float32
+from fitgauge.tables.options import USER_OPTIONS, ReadOptions, as_names, with_float32
 from fitgauge.tables.reader import read_column, read_columns
 from fitgauge.tables.settling import TypedPieces
 from fitgauge.tables.style import Style
 from fitgauge.tables.table import Table
 
-_READING: tuple[str, ...] = ("missing", "decimal", "date_format", "separator", "sheet", "encoding")
-_READING += ("names", "clock", "first_year")
 _CHUNK_CELLS = 1 << 18
 _CHUNK_TERMS = 1 << 22
 _THREADED_CELLS = 1 << 22
@@ -166,9 +164,9 @@ class Model(ModelState):
 
     def read_options(self, **reading: Any) -> ReadOptions:
         """The training table's markers and date format, unless these say otherwise."""
-        if unknown := sorted(reading.keys() - _READING):
+        if unknown := sorted(reading.keys() - USER_OPTIONS):
             raise FitgaugeError(
-                f"There is no option {quoted(unknown[0])}. Reading takes {listed(_READING)}."
+                f"There is no option {quoted(unknown[0])}. Reading takes {listed(USER_OPTIONS)}."
             )
         given = {name: value for name, value in reading.items() if value is not None}
         if "missing" in given:

@@ -1,9 +1,9 @@
 """The options that settle how a table is read."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,17 +17,24 @@ from fitgauge.tables.times import CLOCKS
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    separator: str | None = None
+    missing: tuple[str, ...] = ()
     decimal: str | None = None
     date_format: str | None = None
+    separator: str | None = None
     sheet: str | int | None = None
-    missing: tuple[str, ...] = ()
     encoding: str | None = None
     names: str | Iterable[str] | None = None
     clock: str | None = None
     first_year: int | None = None
     # Keep a text file's cells as text, so that they can be written out as they were.
     verbatim: bool = False
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "ReadOptions":
+        """From the arguments of a call that takes every one of `USER_OPTIONS`."""
+        given = {name: arguments[name] for name in USER_OPTIONS}
+        given["missing"] = as_names(given["missing"])
+        return cls(**given)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -77,6 +84,9 @@ class ReadOptions:
             with suppress(ValueError):
                 numbers.append(float(marker.replace(",", ".").replace("−", "-")))
         return with_float32(numbers)
+
+
+USER_OPTIONS = tuple(field.name for field in fields(ReadOptions) if field.name != "verbatim")
 
 
 class ColumnPlan(NamedTuple):
