@@ -14,18 +14,19 @@ from fitgauge.notes import Note
 from fitgauge.tables.cells import flags
 
 # Not "#12", which is more likely an id.
-_MARK = r"^\s*(?:#+(?:[^#\d]|$)|//|```)"
+_MARK = re.compile(r"\s*(?:#+(?:[^#\d]|$)|//|```)")
 # On a line of the table's width #ff0000 and #N/A are cells, so there a space must follow the mark.
 SURE_MARK = "# "
+_BEFORE_HEADER = re.compile(rf"^\s*{SURE_MARK}(?=.)")
 
 
 def is_comment(row: Sequence[str]) -> bool:
-    return bool(row) and re.match(_MARK, row[0]) is not None
+    return bool(row) and _MARK.match(row[0]) is not None
 
 
 def uncommented(cell: str) -> str:
     """NumPy and gnuplot write the header as a comment."""
-    return re.sub(rf"^\s*{SURE_MARK}(?=.)", "", cell)
+    return _BEFORE_HEADER.sub("", cell)
 
 
 def comment_rows(columns: Sequence[Any]) -> Integers:

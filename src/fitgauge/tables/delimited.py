@@ -174,12 +174,8 @@ def find_layout(data: memoryview, options: ReadOptions, wanted: frozenset[str]) 
     below = sample.rows[header.first_data :]
     for index, row in enumerate(below):
         # A second table must have no say in the first one's layout.
-        if (
-            own
-            and index
-            and is_blank(row)
-            and starts_table(below[index:], own, width, header.typed)
-        ):
+        is_break = index > 0 and is_blank(row)
+        if own and is_break and starts_table(below[index:], own, width, header.typed):
             size = len("".join(lines[: starts[header.first_data + index]]).encode())
             return find_layout(data[:size], options, wanted)
     data_rows = [row for row in below if not is_blank(row)]

@@ -40,6 +40,8 @@ class Sample:
     dialect: Dialect
     rows: list[Row]
     starts: list[int]
+    # The rows least likely to be titles.
+    body: list[Row]
     width: int
 
 
@@ -70,22 +72,18 @@ def choose_dialect(lines: Sequence[str], separator: str | None, wanted: frozense
 def _sample(lines: Sequence[str], dialect: Dialect) -> Sample:
     found = list(dialect.split(lines))
     rows = [row for _, _, row in found]
-    widths = Counter(map(len, _body(rows))) or {1: 1}
+    filled = [row for row in rows if not is_blank(row)]
+    filled = [row for row in filled if not is_comment(row)] or filled
+    body = filled[len(filled) // 3 :]
+    widths = Counter(map(len, body)) or {1: 1}
     width = max(widths, key=lambda width: (width > 1, widths[width]))
     if not dialect.realign:
         check_columns(width)
-    return Sample(dialect, rows, [start for start, _, _ in found], width)
-
-
-def _body(rows: Sequence[Row]) -> list[Row]:
-    """The rows least likely to be titles."""
-    filled = [row for row in rows if not is_blank(row)]
-    filled = [row for row in filled if not is_comment(row)] or filled
-    return filled[len(filled) // 3 :]
+    return Sample(dialect, rows, [start for start, _, _ in found], body, width)
 
 
 def _merit(sample: Sample, wanted: frozenset[str]) -> tuple[float, ...]:
-    body = _body(sample.rows)
+    body = sample.body
     full = [row for row in body if len(row) == sample.width]
     if sample.dialect.realign:  # Cutting by position pads any line to the full width.
         full = [row for row in full if len(row) - row.count("") > 1]
@@ -121,10 +119,8 @@ def _by_position(lines: Sequence[str]) -> Callable[[str], str]:
     length = max(map(len, filled), default=0)
     if not 0 < length < 5000:
         return _on_spaces
-    ink = (
-        np.array([line.ljust(length) for line in filled]).view(np.uint32).reshape(-1, length) != 32
-    )
-
+    characters = np.array([line.ljust(length) for line in filled]).view(np.uint32)
+    ink = characters.reshape(-1, length) != ord(" ")
     data = ink[len(ink) // 2 :].any(axis=0)
 
     def spans(from_line: int) -> list[list[int]]:

@@ -50,8 +50,9 @@ def open_long_text(file: LocalFile, options: ReadOptions, wanted: frozenset[str]
     for i, summaries in enumerate(found):
         pieces[i] = pieces[i]._replace(summaries=tuple(summaries.items()))
 
-    rows, leading = 1.02 * sample_rows(layout.width) + 1000, pieces[:_MOST_HEAD_PIECES]
-    leading = [piece for piece in leading if piece.first_line <= rows]
+    # With some to spare, for lines that are no rows.
+    lines = 1.02 * sample_rows(layout.width) + 1000
+    leading = [piece for piece in pieces[:_MOST_HEAD_PIECES] if piece.first_line <= lines]
     summaries = {}
     if any(piece.summaries for piece in leading):
         starts = accumulate((len(grid(piece).columns[0]) for piece in leading), initial=0)
@@ -68,13 +69,17 @@ def open_long_text(file: LocalFile, options: ReadOptions, wanted: frozenset[str]
 
 
 def _first_table(file: LocalFile, layout: Layout) -> tuple[list[_Piece], list[Note]]:
+    def with_end(cut: tuple[_Piece, bytes]) -> tuple[_Piece, tuple[int, Note] | None]:
+        piece, block = cut
+        return piece, layout.table_end(block, piece.size, piece.first_line)
+
     pieces: list[_Piece] = []
     with (
         closing(_cut(file, layout.marks)) as cuts,
         Progress("Opening", file.size >> 20, "MB") as progress,
     ):
-        for piece, block in cuts:
-            if end := layout.table_end(block, piece.size, piece.first_line):
+        for piece, end in map_in_order(with_end, cuts):
+            if end:
                 # The last rows stay in one piece, where totals are looked for.
                 last = pieces.pop() if pieces else piece._replace(size=0, lines=0)
                 lines = last.lines + piece.lines * end[0] // piece.size

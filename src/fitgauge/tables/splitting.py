@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from fitgauge.errors import FitgaugeError, counted, quoted
 from fitgauge.notes import Note
-from fitgauge.runtime.threads import map_in_order
+from fitgauge.runtime.threads import free_cores, map_in_order
 from fitgauge.tables.cells import Texts, holds
 from fitgauge.tables.comments import SURE_MARK, comment_note, comment_rows, is_comment
 from fitgauge.tables.dialect import records
@@ -24,7 +24,7 @@ from fitgauge.tables.numbers import EITHER_WAY, PLAIN
 from fitgauge.tables.totals import is_total_label
 from fitgauge.tables.values import is_value, is_word
 
-_PIECE = 1 << 20
+_LEAST_PIECE_BYTES = 1 << 19
 _GAPS = ["", "NA", "N/A", "NaN", "nan", "NULL", "null", "?"]
 _WHOLE = re.compile(r"-?[0-9]{1,18}")
 _ROW_COUNT = re.compile(r"\(\d+\s+rows?\b.*")
@@ -89,8 +89,8 @@ class Body:
         Arrow enforces the types on every cell. This gives None at any sign of a cell or a row that
         needs a closer look.
         """
-        # Pieces that stay in cache are quicker than Arrow's own threads over the whole.
-        found = (LINE_END.search(self.text, i) for i in range(_PIECE, len(self.text), _PIECE))
+        step = max(len(self.text) // free_cores() + 1, _LEAST_PIECE_BYTES)
+        found = (LINE_END.search(self.text, i) for i in range(step, len(self.text), step))
         cuts = sorted({0, len(self.text), *(end.end() for end in found if end)})
         pieces = [self.text[start:stop] for start, stop in pairwise(cuts)]
         try:
@@ -167,9 +167,8 @@ class Body:
             if is_comment(cells):
                 comments.append(start)
             elif not (is_blank(cells) or is_rule(cells)):
-                is_summary = _ROW_COUNT.fullmatch(" ".join(cells)) or any(
-                    map(is_total_label, cells)
-                )
+                is_count = _ROW_COUNT.fullmatch(" ".join(cells))
+                is_summary = is_count or any(map(is_total_label, cells))
                 if any(map(is_value, cells)) and not is_summary:
                     raise self._ragged(start, cells)
                 remark = remark or (start, cells)
