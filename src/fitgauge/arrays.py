@@ -97,7 +97,8 @@ def evenly_spread(count: int, size: int, start: int = 0, stop: int | None = None
         return np.arange(start, stop)
     steps = np.arange(start * size // count, min(stop * size // count + 2, size + 1))
     edges = steps * count // size
-    jitter = steps[1:] ** 2 * 0.6180339887 % 1
+    jitter = steps[1:] ** 2 * 0.6180339887
+    jitter -= np.floor(jitter)
     positions: Integers = edges[:-1] + (jitter * np.diff(edges)).astype(np.intp)
     return positions[(start <= positions) & (positions < stop)]
 
