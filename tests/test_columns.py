@@ -179,3 +179,34 @@ def test_names_that_only_stand_for_a_number_are_warned_of(rng):
     assert not message(fg.fit(wide, "y", categorical="standard"), "relabelled")
     table["standard"] = rng.permutation(table["standard"])
     assert not message(fg.fit(table, "y", categorical="standard"), "relabelled")
+
+
+@pytest.mark.parametrize("name", ["to_frame", "tocsr"])
+def test_a_column_may_be_named_as_a_method_is(name):
+    table = pd.DataFrame({name: np.arange(12.0), "y": np.arange(12.0) * 2})
+    assert fg.fit(table, "y", degree=1).model.predict(table) == pytest.approx(table.y, abs=1e-9)
+    assert fg.train_test_split(table, table.y, shuffle=False)[1].equals(table[9:])
+
+
+def test_long_negative_codes_stay_apart():
+    ids = -(2**60) - np.arange(12) % 3
+    table = {"code": ids, "y": np.arange(12) % 3 * 10.0}
+    model = fg.fit(table, "y", categorical="code", degree=1).model
+    assert model.predict(table) == pytest.approx(table["y"], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "cause"),
+    [
+        ({"x": {0: 5, 1: 7, 2: 8}, "y": {0: 1, 1: 4, 2: 2}}, {}, "'x' is a dict"),
+        ({"x": {5, 7, 8}, "y": [1, 4, 2]}, {}, "'x' is a set"),
+        ({1: [5, 7, 8], "1": [2, 3, 1], "y": [1, 4, 2]}, {}, "'1' is repeated"),
+        ({"x": [5, 7, 8], "y": [np.nan] * 3}, {"weights": "1/y"}, "No rows are left"),
+        ({"x": [5, 7, 8], "y": [1, 4, 2]}, {"separator": 9}, "separator must be text"),
+        ({"x": [5, 7, 8], "y": [1, 4, 2]}, {"date_format": 9}, "date_format must be text"),
+        ({"x": [5, 7, 8], "y": [1, 4, 2]}, {"encoding": 1252}, "encoding must be text"),
+    ],
+)
+def test_columns_and_options_of_the_wrong_kind_are_refused(table, options, cause):
+    with pytest.raises(fg.FitgaugeError, match=cause):
+        fg.fit(table, "y", **options)

@@ -126,7 +126,9 @@ def _rule(text: str, head: Dataset) -> Weighting:
         return Weighting(column=numbers[name], power=power)
     if name in ("y", head.target.name.casefold()):
         sizes = np.abs(head.target.present())
-        return Weighting(power=power, floor=float(sizes[sizes > 0].min(initial=sizes.max())) / 10)
+        return Weighting(
+            power=power, floor=float(sizes[sizes > 0].min(initial=sizes.max(initial=0))) / 10
+        )
     if name == "x" and len(numbers) == 1:
         return Weighting(column=numbers.popitem()[1], power=power)
     raise FitgaugeError(

@@ -12,11 +12,12 @@ from fitgauge.arrays import check_labels, unmasked
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.tables.limits import check_columns
 from fitgauge.tables.options import ReadOptions
+from fitgauge.tables.source import sample_rows
 from fitgauge.tables.table import Table
 
 
 def read_memory(data: Any, options: ReadOptions) -> Table:
-    if hasattr(data, "to_frame"):  # A pandas or Polars series.
+    if hasattr(type(data), "to_frame"):  # A pandas or Polars series.
         unnamed = data.name in (None, "")
         table = read_memory(data.to_frame("x" if unnamed else data.name), options)
         return replace(table, positional=unnamed)
@@ -26,7 +27,7 @@ def read_memory(data: Any, options: ReadOptions) -> Table:
         return _from_columns(data, options)
     if hasattr(data, "collect"):  # A lazy Polars frame.
         data = data.collect()
-    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+    if _is_arrow(data):
         try:
             return from_arrow(pa.table(data), options)
         except pa.ArrowException as error:
@@ -53,6 +54,10 @@ def from_arrow(table: Any, options: ReadOptions) -> Table:
     )
 
 
+def _is_arrow(data: Any) -> bool:
+    return hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")
+
+
 def _saved_index(schema: Any) -> frozenset[str]:
     """pandas lists its index in the metadata. Where that was lost, an unnamed one's name tells."""
     names = {name for name in schema.names if name.startswith(("__index_level_", "__null_dask_"))}
@@ -66,7 +71,7 @@ def has_only_numbers(data: Any) -> bool:
     """False for a data frame with text, categories or dates."""
     if hasattr(data, "iloc"):
         return data.ndim == 1 or all(dtype.kind in "biufc" for dtype in data.dtypes)
-    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+    if _is_arrow(data):
         types = pa.table(data[:0]).schema.types
         return all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in types)
     return True
@@ -123,18 +128,21 @@ def _from_columns(columns: Mapping[Any, Any], options: ReadOptions) -> Table:
     """Single values make one row."""
     check_columns(len(columns))
     check_labels(columns)
-    cells = {
-        str(name): _as_cells(v if hasattr(v, "__len__") and not isinstance(v, str) else [v])
-        for name, v in columns.items()
-    }
-    names = list(cells)
-    for name in names:
-        if len(cells[name]) != len(cells[names[0]]):
+    names, cells = list(map(str, columns)), []
+    for name, values in zip(names, columns.values(), strict=True):
+        if isinstance(values, Mapping | set | frozenset):
             raise FitgaugeError(
-                f"The lengths differ: {quoted(names[0])} has {len(cells[names[0]]):,} rows and "
-                f"{quoted(name)} has {len(cells[name]):,}. Give every column the same rows."
+                f"Column {quoted(name)} is a {type(values).__name__}, which has no rows in order. "
+                "Give a list, as a data frame's to_dict('list') does."
             )
-    return Table(names=names, cells=list(cells.values()), options=options)
+        is_single = isinstance(values, str) or not hasattr(values, "__len__")
+        cells.append(_as_cells([values] if is_single else values))
+        if len(cells[-1]) != len(cells[0]):
+            raise FitgaugeError(
+                f"The lengths differ: {quoted(names[0])} has {len(cells[0]):,} rows and "
+                f"{quoted(name)} has {len(cells[-1]):,}. Give every column the same rows."
+            )
+    return Table(names=names, cells=cells, options=options)
 
 
 def _from_array(data: Any, options: ReadOptions) -> Table:
@@ -150,6 +158,8 @@ def _from_array(data: Any, options: ReadOptions) -> Table:
         )
     if isinstance(array, np.matrix):
         array = array.A
+    if array.ndim == 2 and len(array) <= sample_rows(array.shape[1] or 1):
+        array = np.asfortranarray(array)  # Each later step is quicker on contiguous columns.
     columns = [array] if array.ndim == 1 else list(array.T)
     names = array_names(len(columns))
     check_columns(len(names))
@@ -165,9 +175,11 @@ def _as_cells(values: Any) -> Any:
     if isinstance(dtype, np.dtype):
         if dtype.kind == "c":
             raise FitgaugeError("Complex numbers cannot be fitted. Use their real parts.")
-        long_ids = dtype.kind in "iu" and len(values) and values.max() > 2**53
+        long_ids = (
+            dtype.kind in "iu" and len(values) and max(values.max(), -int(values.min())) > 2**53
+        )
         if dtype.kind in "iuf" and not long_ids:
-            return np.asarray(values, dtype=np.float64)
+            return np.asarray(_as_numpy(values), dtype=np.float64)
     if hasattr(values, "to_timestamp") and str(dtype).startswith("period"):
         values = values.array.to_timestamp()
     return _as_arrow(values)
@@ -176,9 +188,7 @@ def _as_cells(values: Any) -> Any:
 def _as_arrow(values: Any) -> Any:
     with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
         converted = pa.array(values, from_pandas=True)
-        cells = (
-            converted if isinstance(converted, pa.ChunkedArray) else pa.chunked_array([converted])
-        )
+        cells = pa.chunked_array([converted]) if isinstance(converted, pa.Array) else converted
         # Arrow takes a column of dates and times for dates alone, and cannot print an interval.
         may_lose = pa.types.is_date(cells.type)
         if not (may_lose or "extension" in str(cells.type)):

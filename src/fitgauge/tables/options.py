@@ -37,6 +37,9 @@ class ReadOptions:
         return cls(**given)
 
     def __post_init__(self) -> None:
+        for name in ("separator", "date_format", "encoding"):
+            if not isinstance(value := getattr(self, name), str | None):
+                raise FitgaugeError(f"{name} must be text, but it is {value!r}.")
         if self.decimal not in (None, ".", ","):
             raise FitgaugeError(f"decimal must be '.' or ',', but it is {quoted(self.decimal)}.")
         if self.clock not in (None, *CLOCKS):

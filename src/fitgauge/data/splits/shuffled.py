@@ -101,6 +101,6 @@ def _take(values: Any, rows: Integers) -> Any:
     if isinstance(values, list | tuple | range):
         picked = [values[row] for row in rows.tolist()]
         return tuple(picked) if isinstance(values, tuple) else picked
-    if hasattr(values, "tocsr"):
+    if hasattr(type(values), "tocsr"):
         return values.tocsr()[rows].asformat(values.format)
     return values.take(rows) if hasattr(values, "take") else values[rows]
