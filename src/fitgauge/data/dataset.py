@@ -1,6 +1,6 @@
 """Which columns of a table play which role."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,13 +12,7 @@ from fitgauge.data.clocks import find_clocks
 from fitgauge.data.identifiers import find_identifiers
 from fitgauge.data.profile import Profile
 from fitgauge.data.raw_rows import RawRows
-from fitgauge.data.screening import (
-    SET_ASIDE,
-    is_free_text,
-    is_id,
-    named_as_id,
-    set_aside_notes,
-)
+from fitgauge.data.screening import SET_ASIDE, is_free_text, is_id, named_as_id, set_aside_notes
 from fitgauge.data.settings import Settings
 from fitgauge.errors import NO_SHUFFLE, FitgaugeError, listed, option, quoted
 from fitgauge.notes import Note
@@ -66,6 +60,9 @@ class Dataset:
     # By column, the numbers that were read as gaps.
     gap_codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
+    def __len__(self) -> int:
+        return len(self.target.values)
+
     @property
     def table_rows(self) -> Integers:
         """The rows' positions in the table as it was read."""
@@ -89,20 +86,24 @@ class Dataset:
     def weights_of(self, rows: Integers) -> Floats:
         return self.weights.values[rows] if self.weights else np.ones(len(rows))
 
-    def __len__(self) -> int:
-        return len(self.target.values)
-
-    def take(self, rows: Integers) -> "Dataset":
+    def map_columns(self, change: Callable[[Column], Column], **others: Any) -> "Dataset":
+        """With every column changed, whatever its role, and these other fields replaced."""
         return replace(
             self,
-            features=tuple(column.take(rows) for column in self.features),
-            target=self.target.take(rows),
-            group=self.group and self.group.take(rows),
-            order=self.order and self.order.take(rows),
-            weights=self.weights and self.weights.take(rows),
+            features=tuple(map(change, self.features)),
+            target=change(self.target),
+            group=self.group and change(self.group),
+            order=self.order and change(self.order),
+            weights=self.weights and change(self.weights),
+            clocks=tuple(map(change, self.clocks)),
+            identifiers=tuple(map(change, self.identifiers)),
+            **others,
+        )
+
+    def take(self, rows: Integers) -> "Dataset":
+        return self.map_columns(
+            lambda column: column.take(rows),
             raw=self.raw and self.raw.take(rows),
-            clocks=tuple(column.take(rows) for column in self.clocks),
-            identifiers=tuple(column.take(rows) for column in self.identifiers),
             positions=None if self.positions is None else self.positions[rows],
             origins=rows if self.origins is None else self.origins[rows],
         )
@@ -206,8 +207,7 @@ def read_target(table: Table, target: Any, usual: Style | None = None) -> Column
 
 def _set_aside(dataset: Dataset, reasons: dict[str, str]) -> Dataset:
     features = tuple(column for column in dataset.features if column.name not in reasons)
-    in_order = {c.name: reasons[c.name] for c in dataset.features if c.name in reasons}
-    notes = (*dataset.notes, *set_aside_notes(in_order))
+    notes = (*dataset.notes, *set_aside_notes(reasons))
     if not features:
         cause = " ".join(note.message for note in notes if note.code in SET_ASIDE)
         raise _nothing_to_predict_from(dataset.target, cause or "Keep at least one other column.")

@@ -35,6 +35,7 @@ from fitgauge.data.splits.splitter import LongTable, split_table
 from fitgauge.data.usable import Usable, usable_rows
 from fitgauge.data.weights import Weighting, WeightSource, weight_column, weight_source
 from fitgauge.errors import quoted
+from fitgauge.notes import Note
 from fitgauge.runtime.workers import Workers
 from fitgauge.tables.reader import read_column
 from fitgauge.tables.settling import with_settled_columns
@@ -58,33 +59,30 @@ def load_training(
     source: Source, roles: Roles, weights: Any, settings: Settings, workers: Workers
 ) -> tuple[SplitData, Weighting | None]:
     roles = replace(roles, weights=weight_column(weights, source.head))
-    return with_settled_columns(source, partial(_training, roles, weights, settings, workers))
 
-
-def _training(
-    roles: Roles, weights: Any, settings: Settings, workers: Workers, source: Source
-) -> tuple[SplitData, Weighting | None]:
     def build(table: Table, target: Any) -> Dataset:
         return choose_columns(table, replace(roles, target=target), bool(source.pieces))
 
-    dataset, chunks = _open(source, build, roles.target, workers)
-    dataset = dataset if chunks else read_gap_codes(dataset, settings)
-    given = weight_source(weights, dataset)
-    weighting = given.weighting if given else None
-    if given:
-        given.check_length(chunks.rows if chunks else len(dataset))
-        dataset, chunks = given.apply(dataset), chunks and chunks.then(given.apply)
-    if chunks is not None:
-        compared = compared_features(dataset, settings)
-        scanner = partial(_scanned, compared=compared, columns=len(source.head.names))
-        chunks, dataset, scan = _scanned_for_codes(scanner, chunks, dataset, settings)
-        # The first rows of a column may have been empty, or all alike.
-        dataset = without_ids(dataset, source.head, roles)
-        if len(dataset) < chunks.rows:
-            return _long(chunks, dataset, scan, compared, settings), weighting
-    dataset = ready_to_split(dataset, settings)
-    check_target_varies(dataset.target.values, quoted(dataset.target.name))
-    return split_table(dataset, settings), weighting
+    def load(source: Source) -> tuple[SplitData, Weighting | None]:
+        dataset, chunks = _open(source, build, roles.target, workers)
+        dataset = dataset if chunks else read_gap_codes(dataset, settings)
+        weighting = None
+        if given := weight_source(weights, dataset):
+            given.check_length(chunks.rows if chunks else len(dataset))
+            dataset, chunks = given.apply(dataset), chunks and chunks.then(given.apply)
+            weighting = given.weighting
+        if chunks:
+            compared = compared_features(dataset, settings)
+            chunks, dataset, scan = _first_pass(source, chunks, dataset, compared, settings)
+            # The first rows of a column may have been empty, or all alike.
+            dataset = without_ids(dataset, source.head, roles)
+            if len(dataset) < chunks.rows:
+                return _split_long(chunks, dataset, scan, compared, settings), weighting
+        dataset = ready_to_split(dataset, settings)
+        check_target_varies(dataset.target.values, quoted(dataset.target.name))
+        return split_table(dataset, settings), weighting
+
+    return with_settled_columns(source, load)
 
 
 def ready_to_split(whole: Dataset, settings: Settings) -> Dataset:
@@ -102,37 +100,24 @@ def load_test(
     trained: Dataset,
 ) -> SplitData:
     """A table of test rows only. `build` types its first rows as the model needs them."""
-    read = partial(_test, build, target, weights, settings, workers, trained)
-    return with_settled_columns(source, read)
 
+    def load(source: Source) -> SplitData:
+        dataset, chunks = _open(source, build, target, workers)
+        known = dict(trained.gap_codes)
+        known[dataset.target.name] = known.get(trained.target.name, ())
+        blank = partial(with_gaps, codes={name: codes for name, codes in known.items() if codes})
+        dataset, chunks = blank(dataset), chunks and chunks.then(blank)
+        dataset = dataset if chunks else read_gap_codes(dataset, settings)
+        if weights:
+            dataset, chunks = weights.apply(dataset), chunks and chunks.then(weights.apply)
+        if chunks:
+            chunks, dataset, scan = _first_pass(source, chunks, dataset, [], settings)
+            if len(dataset) < chunks.rows:
+                chunks, dataset, _ = _usable(chunks, dataset, scan.profiles, settings, "test row")
+                return for_testing(dataset, chunks)
+        return for_testing(usable_rows(dataset, settings, "test row"))
 
-def _test(
-    build: Callable[[Table, Any], Dataset],
-    target: Any,
-    weights: WeightSource | None,
-    settings: Settings,
-    workers: Workers,
-    trained: Dataset,
-    source: Source,
-) -> SplitData:
-    dataset, chunks = _open(source, build, target, workers)
-    known = {
-        **trained.gap_codes,
-        dataset.target.name: trained.gap_codes.get(trained.target.name, ()),
-    }
-    blank = partial(with_gaps, codes={name: codes for name, codes in known.items() if codes})
-    dataset, chunks = blank(dataset), chunks and chunks.then(blank)
-    dataset = dataset if chunks else read_gap_codes(dataset, settings)
-    if weights:
-        dataset, chunks = weights.apply(dataset), chunks and chunks.then(weights.apply)
-    if chunks is not None:
-        scanner = partial(_scanned, compared=[], columns=len(source.head.names))
-        chunks, dataset, scan = _scanned_for_codes(scanner, chunks, dataset, settings)
-        if len(dataset) < chunks.rows:
-            chunks, dataset, _ = _usable(chunks, dataset, scan.profiles, settings, "test row")
-            return for_testing(dataset, chunks)
-    dataset = usable_rows(dataset, settings, "test row")
-    return for_testing(dataset)
+    return with_settled_columns(source, load)
 
 
 def _open(
@@ -150,10 +135,11 @@ def _open(
     return head, chunks if values is None else chunks.with_target(values)
 
 
-def _scanned(
-    chunks: Chunks, head: Dataset, compared: Sequence[str], columns: int
-) -> tuple[Dataset, _Scan]:
-    rows, size = chunks.rows, sample_rows(columns)
+def _first_pass(
+    source: Source, chunks: Chunks, head: Dataset, compared: Sequence[str], settings: Settings
+) -> tuple[Chunks, Dataset, _Scan]:
+    """Samples the rows. Where that shows gap codes, they are blanked and the pass is made again."""
+    rows, size = chunks.rows, sample_rows(len(source.head.names))
 
     def of_chunk(chunk: Dataset) -> _Scan:
         first = int(chunk.row_numbers[0])
@@ -161,33 +147,21 @@ def _scanned(
         profiles = profile_columns([*chunk.features, chunk.target, *filter(None, [chunk.order])])
         return _Scan([chunk.take(picked)], profiles, Repeats.of(contents(chunk, compared)))
 
-    scan = chunks.reduce(of_chunk, _Scan.merge, "Sampling")
-    sample = join_datasets(scan.samples)
-    return replace(sample, offered=head.offered, notes=head.notes), scan
-
-
-def _scanned_for_codes(
-    scanner: Callable[[Chunks, Dataset], tuple[Dataset, _Scan]],
-    chunks: Chunks,
-    head: Dataset,
-    settings: Settings,
-) -> tuple[Chunks, Dataset, _Scan]:
-    """Where the first pass shows gap codes, it is made again without them."""
-    sample, scan = scanner(chunks, head)
-    if settings.outliers == "keep":
-        return chunks, sample, scan
+    def scanned(chunks: Chunks, *notes: Note) -> tuple[Chunks, Dataset, _Scan]:
+        scan = chunks.reduce(of_chunk, _Scan.merge, "Sampling")
+        return chunks, replace(join_datasets(scan.samples), notes=(*head.notes, *notes)), scan
 
     def count(codes: GapCodes) -> Counter[float]:
         return chunks.reduce(partial(count_codes, codes=codes), operator.add, "Counting")
 
-    codes = find_gap_codes(sample, [(p.low, p.high) for p in scan.profiles], count)
-    if not codes:
-        return chunks, sample, scan
-    blanked = chunks.then(partial(with_gaps, codes=codes))
-    return blanked, *scanner(blanked, replace(head, notes=(*head.notes, *gap_code_notes(codes))))
+    _, sample, scan = scanned(chunks)
+    ends = [(profile.low, profile.high) for profile in scan.profiles]
+    if settings.outliers == "auto" and (codes := find_gap_codes(sample, ends, count)):
+        return scanned(chunks.then(partial(with_gaps, codes=codes)), *gap_code_notes(codes))
+    return chunks, sample, scan
 
 
-def _long(
+def _split_long(
     chunks: Chunks, sample: Dataset, scan: _Scan, compared: Sequence[str], settings: Settings
 ) -> SplitData:
     count = len(scan.samples[0].features)

@@ -1,7 +1,7 @@
 """The columns in use, to type each piece of a long table as its first rows were typed."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,46 +39,32 @@ class Field:
         return Column(self.name, self.style.kind or "number", np.full(rows, np.nan))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Schema:
-    features: tuple[Field, ...]
-    # None if the target was given as values.
-    target: Field | None
-    group: Field | None
-    order: Field | None
-    weights: Field | None
-    clocks: tuple[Field, ...]
-    identifiers: tuple[Field, ...]
+    # The first rows' columns without their values, so that it is light to send to workers.
+    pattern: Dataset
+    needed: tuple[Field, ...]
+    # These are never an error, since no model needs them.
+    optional: tuple[Field, ...]
 
     @classmethod
     def of(cls, head: Dataset, has_target: bool) -> "Schema":
+        """A target that is not in the table is read as gaps, for its values to replace."""
+        head = head if has_target else replace(head, target=replace(head.target, request=None))
+        needed = (*head.features, head.target, head.group, head.order, head.weights)
         return cls(
-            tuple(map(Field.of, head.features)),
-            Field.of(head.target) if has_target else None,
-            Field.of(head.group) if head.group else None,
-            Field.of(head.order) if head.order else None,
-            Field.of(head.weights) if head.weights else None,
-            tuple(map(Field.of, head.clocks)),
-            tuple(map(Field.of, head.identifiers)),
+            head.map_columns(lambda column: replace(column, values=np.empty(0), labels=())),
+            tuple(dict.fromkeys(Field.of(c) for c in needed if c and c.request)),
+            tuple(map(Field.of, head.clocks + head.identifiers)),
         )
 
     @property
     def names(self) -> list[str]:
-        fields = (*self.features, self.target, self.group, self.order, self.weights)
-        fields += self.clocks + self.identifiers
-        return list(dict.fromkeys(field.name for field in fields if field))
+        return list(dict.fromkeys(field.name for field in self.needed + self.optional))
 
     def read(self, table: Table) -> Dataset:
-        needed = (*self.features, self.target, self.group, self.order, self.weights)
-        typed = {field: field.read(table) for field in dict.fromkeys(needed) if field}
-        return Dataset(
-            features=tuple(typed[field] for field in self.features),
-            target=typed[self.target]
-            if self.target
-            else Column("", "number", np.zeros(len(table))),
-            group=typed[self.group] if self.group else None,
-            order=typed[self.order] if self.order else None,
-            weights=typed[self.weights] if self.weights else None,
-            clocks=tuple(typed.get(f) or f.read_if_possible(table) for f in self.clocks),
-            identifiers=tuple(field.read_if_possible(table) for field in self.identifiers),
-        )
+        typed = {field.request: field.read(table) for field in self.needed}
+        for field in self.optional:
+            typed[field.request] = typed.get(field.request) or field.read_if_possible(table)
+        gaps = Column("", "number", np.full(len(table), np.nan))
+        return self.pattern.map_columns(lambda like: typed[like.request] if like.request else gaps)

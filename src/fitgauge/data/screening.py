@@ -1,12 +1,14 @@
 """Columns that cannot help a model: ids, free text and constants."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
 from fitgauge.errors import listed, option
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
+from fitgauge.tables.limits import MAX_COLUMNS
 
 _ID_WORDS = frozenset({"id", "uuid", "guid", "uid", "pid", "identifier", "rowid", "rownames"})
 _ROW_NUMBER = re.compile(
@@ -25,15 +27,16 @@ SET_ASIDE = {
 }
 
 
-def name_words(name: str) -> list[str]:
+@lru_cache(maxsize=MAX_COLUMNS)  # Several rules ask about each name.
+def name_words(name: str) -> tuple[str, ...]:
     """`CustomerID` and `customer_id` both give customer and id."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def named_as_id(name: str) -> bool:
     words = name_words(name)
     # ID (mm) is an inner diameter.
-    leads = words[:1] == ["id"] and not any(bracket in name for bracket in "([")
+    leads = words[:1] == ("id",) and not any(bracket in name for bracket in "([")
     return leads or bool(_ID_WORDS.intersection(words[-1:]) or _KEY.fullmatch("".join(words)))
 
 
@@ -53,6 +56,8 @@ def is_id(column: Column, unnamed_first: bool) -> bool:
 
 
 def is_free_text(column: Column) -> bool:
+    if not column.labels:
+        return False
     rows, labels = len(column.present()), len(column.labels)
     return (labels > 10 and 2 * labels > rows) or 3 < labels == rows
 

@@ -41,11 +41,7 @@ class Settings:
             if (value := getattr(self, name)) is not None:
                 degree = whole_number(value, name, 0 if self.intercept else 1, MAX_DEGREE)
                 object.__setattr__(self, name, degree)
-        if (
-            self.degree is not None
-            and self.max_degree is not None
-            and self.degree > self.max_degree
-        ):
+        if self.max_degree is not None and (self.degree or 0) > self.max_degree:
             raise FitgaugeError(
                 f"degree {self.degree} is above max_degree {self.max_degree}. "
                 "Raise max_degree or leave it out."

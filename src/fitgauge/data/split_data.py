@@ -1,7 +1,7 @@
 """A table that is typed and split, and can be passed over whether or not it fits in memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fitgauge.data.chunks import Chunks
@@ -41,14 +41,8 @@ class SplitData:
 
     def unsplit(self) -> "SplitData":
         """With every row for training, in one part."""
-        split = all_for_training(len(self.dataset))
-        return SplitData(
-            self.dataset,
-            split,
-            self.chunks,
-            lambda c: all_for_training(len(c)),
-            self.stats.unsplit(),
-        )
+        whole = for_training(self.dataset, self.chunks)
+        return replace(whole, known_stats=self.stats.unsplit())
 
     def then(self, step: Callable[[Dataset], Dataset]) -> "SplitData":
         """With a change to every chunk that leaves its rows in place."""
@@ -56,11 +50,13 @@ class SplitData:
         return SplitData(step(self.dataset), self.split, chunks, self.splitter)
 
 
-def for_training(dataset: Dataset) -> SplitData:
-    return SplitData(dataset, all_for_training(len(dataset)))
+def for_training(dataset: Dataset, chunks: Chunks | None = None) -> SplitData:
+    return _one_sided(all_for_training, dataset, chunks)
 
 
 def for_testing(dataset: Dataset, chunks: Chunks | None = None) -> SplitData:
-    return SplitData(
-        dataset, all_for_testing(len(dataset)), chunks, lambda c: all_for_testing(len(c))
-    )
+    return _one_sided(all_for_testing, dataset, chunks)
+
+
+def _one_sided(side: Callable[[int], Split], dataset: Dataset, chunks: Chunks | None) -> SplitData:
+    return SplitData(dataset, side(len(dataset)), chunks, lambda chunk: side(len(chunk)))

@@ -110,8 +110,8 @@ def split_table(sample: Dataset, settings: Settings, long: LongTable | None = No
     if test_size is None:
         test_size = _TEST_SHARE if forward or rows >= SMALL_TABLE else 0
     if (wanted := wanted_training_rows(rows, test_size)) < rows:
-        is_blind = not (forward or has_units)
-        test_cut = [_test_cut(ordered, wanted, rank, long, seed if is_blind else None)]
+        goes_by_position = not (forward or has_units)
+        test_cut = [_test_cut(ordered, wanted, rank, long, seed if goes_by_position else None)]
         if test_cut[0] is None:
             raise _inseparable(sample)
         ordered = ordered[: np.searchsorted(ordered, test_cut[0])]
@@ -130,24 +130,19 @@ def split_table(sample: Dataset, settings: Settings, long: LongTable | None = No
         distinct_share=1.0 if sample.group else share,
         notes=tuple(notes),
     )
-    splitter = Splitter(
-        rank,
-        np.array([*ordered[cuts], *test_cut], ordered.dtype),
-        pattern,
-        has_units,
-        long is not None,
-    )
+    cut_ranks = np.array([*ordered[cuts], *test_cut], ordered.dtype)
+    splitter = Splitter(rank, cut_ranks, pattern, has_units, is_long=long is not None)
     split = splitter(sample)
     may_go_by_level = not (settings.folds or forward or has_units) and may_have_levels(sample)
     if may_go_by_level and (levels := find_levels(sample.take(split.train))):
         splitter = replace(splitter, levels=levels)
         split = splitter(sample)
     elif one_each:
-        split = leaving_one_out(sample, split)
+        split = _leaving_one_out(sample, split)
     return SplitData(sample, split, long.chunks, splitter) if long else SplitData(sample, split)
 
 
-def leaving_one_out(dataset: Dataset, split: Split) -> Split:
+def _leaving_one_out(dataset: Dataset, split: Split) -> Split:
     """A fold for each row or unit, in an order that neither the seed nor the file decides.
 
     The order is the target's, so folds that are joined by dealing them out are all alike.
@@ -239,9 +234,8 @@ def split_note(data: SplitData, settings: Settings) -> Note:
         training += f" of whole levels ({split.levels:,} in all)"
     if settings.test_size is None and not (test or split.forward) and split.folds > 1:
         outer = min(split.folds, OUTER_FOLDS)
-        left_out = (
-            "level" if split.levels else quoted(dataset.group.name) if dataset.group else "row"
-        )
+        unit = quoted(dataset.group.name) if dataset.group else "row"
+        left_out = "level" if split.levels else unit
         return Note(
             "split",
             f"With only {train:,} rows, none were kept back. Validation leaves out each {left_out} "

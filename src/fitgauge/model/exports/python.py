@@ -138,11 +138,9 @@ class _Python(Writer):
         return repr(value)
 
     def function(self, name: str) -> str:
-        return (
-            name
-            if name in ("abs", "min", "max")
-            else "math." + {"ln": "log", "power": "pow"}.get(name, name)
-        )
+        if name in ("abs", "min", "max"):
+            return name
+        return "math." + {"ln": "log", "power": "pow"}.get(name, name)
 
     def cell(self, column: str) -> Text:
         if column not in self.variables:

@@ -69,9 +69,8 @@ class _Sql(Writer):
     def held(self, node: expression.Held) -> Text:
         """SQLite lacks LEAST and GREATEST, and DuckDB their other names."""
         value, low, high = map(self.write, (node.value, node.low, node.high))
-        if isinstance(node.value, expression.Named) and isinstance(
-            node.value.value, expression.Filled
-        ):
+        inner = node.value.value if isinstance(node.value, expression.Named) else None
+        if isinstance(inner, expression.Filled):
             return Text(
                 f"CASE WHEN {value} < {low} THEN {low} WHEN {value} > {high} THEN {high} "
                 f"ELSE {value} END"
