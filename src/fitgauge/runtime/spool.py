@@ -3,9 +3,9 @@
 import pickle
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 from fitgauge.errors import FitgaugeError, quoted
@@ -31,7 +31,8 @@ class Spool:
             self._file: IO[bytes] = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         self._lock = threading.Lock()
 
-    def put(self, value: Any) -> "Spooled":
+    def put(self, value: Any) -> Callable[[], Any]:
+        """Gives a function that reads the value back."""
         buffers: list[pickle.PickleBuffer] = []
         frame = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
         blocks = [memoryview(frame), *(buffer.raw() for buffer in buffers)]
@@ -39,23 +40,13 @@ class Spool:
             start = self._file.seek(0, 2)
             for block in blocks:
                 write_all(self._file, block)
-        return Spooled(self, start, tuple(map(len, blocks)))
+        return partial(self._get, start, tuple(map(len, blocks)))
 
-    def get(self, start: int, sizes: tuple[int, ...]) -> Any:
+    def _get(self, start: int, sizes: tuple[int, ...]) -> Any:
         with self._lock:
             self._file.seek(start)
             frame, *buffers = map(self._file.read, sizes)
         return pickle.loads(frame, buffers=buffers)
-
-
-@dataclass(frozen=True)
-class Spooled:
-    spool: Spool
-    start: int
-    sizes: tuple[int, ...]
-
-    def get(self) -> Any:
-        return self.spool.get(self.start, self.sizes)
 
 
 def write_all(unbuffered: IO[bytes], block: bytes | memoryview) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, Protocol, TypeVar
 
-from fitgauge.runtime.spool import Spool, Spooled
+from fitgauge.runtime.spool import Spool
 from fitgauge.runtime.threads import Result, map_in_order
 
 Kept = TypeVar("Kept")
@@ -34,7 +34,7 @@ class Threads:
     ) -> Iterator[Result]:
         def run(job: tuple[Any, int]) -> Result:
             piece, start = job
-            return function(piece.get() if isinstance(piece, Spooled) else piece, start)
+            return function(piece() if callable(piece) else piece, start)  # As `keep` gives them.
 
         return map_in_order(run, list(zip(pieces, starts, strict=True)))
 
@@ -43,7 +43,7 @@ class Threads:
     ) -> Iterator[tuple[Any, Result]]:
         spool = Spool(self._cleanup)
 
-        def run(piece: Any) -> tuple[Spooled, Result]:
+        def run(piece: Any) -> tuple[Callable[[], Kept], Result]:
             kept = read(piece)
             return spool.put(kept), describe(kept)
 

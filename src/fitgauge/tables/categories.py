@@ -33,7 +33,7 @@ def from_numbers(name: str, values: Floats) -> Column:
     return Column(name, "category", np.where(np.isnan(values), np.nan, codes), labels, style)
 
 
-def _form(keys: Iterable[str]) -> Form:
+def form_of_keys(keys: Iterable[str]) -> Form:
     form: Form = ""
     for key in keys:
         if key not in ("y", "n") and not CODE.fullmatch(key):
@@ -47,26 +47,20 @@ def form_of(keys: Iterable[str], plan: ColumnPlan) -> Form:
     if plan.known.form == "words":
         return "words"
     gaps = MISSING | set(map(category_key, plan.options.missing))
-    return _form(key for key in keys if key not in gaps) or plan.known.form
+    return form_of_keys(key for key in keys if key not in gaps) or plan.known.form
 
 
-def gap_keys(
-    words: Collection[str], markers: Iterable[str], spared: frozenset[str]
-) -> frozenset[str]:
-    """The keys that are gaps beside these categories. Beside codes or answers alone, NA is one."""
-    return _gaps(_form(words), markers, spared)
-
-
-def _gaps(form: Form, markers: Iterable[str], spared: frozenset[str]) -> frozenset[str]:
+def gap_keys(form: Form, markers: Iterable[str], spared: Collection[str] = ()) -> frozenset[str]:
+    """The keys that are gaps among categories. Beside codes or answers alone, NA is one."""
     gaps = MISSING_ANYWHERE | set(map(category_key, markers))
-    return gaps | (MISSING - {"none", "unknown"} - spared) if form == "codes" else gaps
+    return gaps | (MISSING - {"none", "unknown", *spared}) if form == "codes" else gaps
 
 
 def from_texts(texts: list[str], codes: Integers, plan: ColumnPlan) -> Column:
     """`texts[codes]` are the cells."""
     keys = list(map(category_key, texts))
     form, usual = form_of(keys, plan), plan.usual
-    missing = _gaps(usual.form or form, plan.options.missing, usual.gap_like)
+    missing = gap_keys(usual.form or form, plan.options.missing, usual.gap_like)
     first_spelling: dict[str, str] = {}
     for key, text in zip(keys, texts, strict=True):
         if key not in missing:

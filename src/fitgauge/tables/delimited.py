@@ -1,7 +1,7 @@
 """Text files: the first lines settle the layout, and then the rest is split."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
@@ -9,6 +9,7 @@ from typing import Any
 
 from fitgauge.errors import FitgaugeError, counted, option
 from fitgauge.notes import Note
+from fitgauge.runtime.threads import map_in_order
 from fitgauge.tables import arff
 from fitgauge.tables.cells import tidy
 from fitgauge.tables.comments import SURE_MARK, is_comment
@@ -26,7 +27,7 @@ from fitgauge.tables.totals import END_ROWS, find_summaries, may_be_summary
 _SAMPLE_BYTES = 1 << 18
 # What a blank line may hold, and what may come before a field.
 _MARKS = b",;|\t \r\n"
-# In each run of lines. A file that has more is spaced out, and they part nothing.
+# In each piece. A file with more is merely spaced out, and its blank lines end no table.
 _MOST_BLANK_LINES = 200
 
 
@@ -41,6 +42,7 @@ class Layout:
     names: Row | None
     nominal: frozenset[str] = frozenset()
     width: int
+    # As in `Header`.
     typed: tuple[int, ...] = ()
     first_row: Row = ()
     # If the first rows are plain, each column's type, and the mark of those with decimals.
@@ -57,9 +59,9 @@ class Layout:
         if end := self.table_end(text, len(text), self.first_line):
             text = text[: end[0]]
             notes.append(end[1])
-        grid = cache(lambda: self.grid(text, self.first_line))
-        summaries = self.summaries(text, grid, grid, lambda: iter([grid()]))
-        rows = grid().without_summaries(summaries[0]) if summaries else None
+        grid = cache(lambda _: self.grid(text, self.first_line))
+        summaries = self.summaries(text, grid, [0])
+        rows = grid(0).without_summaries(summaries[0]) if summaries else None
         table = self._named(rows) if rows else self.table(text, self.first_line, {})
         return replace(table, notes=[*notes, *table.notes])
 
@@ -79,11 +81,7 @@ class Layout:
         return self._grid(self._body(text, first_line))
 
     def summaries(
-        self,
-        ending: memoryview,
-        first: Callable[[], Grid],
-        last: Callable[[], Grid],
-        pieces: Callable[[], Iterator[Grid]],
+        self, ending: memoryview, grid: Callable[[Any], Grid], pieces: Sequence[Any]
     ) -> list[dict[int, str]]:
         """As `find_summaries`. Nothing is split unless the first row or `ending` hints at one."""
         lines = bytes(ending[-_SAMPLE_BYTES:]).rstrip(self.marks).splitlines()[-2 * END_ROWS :]
@@ -91,8 +89,9 @@ class Layout:
         found = (self.dialect.split([line.decode(errors="ignore")]) for line in lines)
         if not any(map(may_be_summary, [self.first_row, *(r for one in found for *_, r in one)])):
             return []
-        columns = (grid.columns for grid in pieces())
-        return find_summaries(first().columns, last().columns, columns, self.options)
+        columns = (own.columns for own in map_in_order(grid, pieces))
+        first, last = grid(pieces[0]), grid(pieces[-1])
+        return find_summaries(first.columns, last.columns, columns, self.options)
 
     def table_end(self, text: bytes | memoryview, size: int, line: int) -> tuple[int, Note] | None:
         """Where a second table follows, within `size` bytes. The text starts at `line`."""

@@ -60,13 +60,17 @@ def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, Ro
 
 def choose_dialect(lines: Sequence[str], separator: str | None, wanted: frozenset[str]) -> Sample:
     """Prefer the dialect that finds the wanted names, then the one that splits most cleanly."""
-    spaced = [Dialect("\t", split) for split in (_on_spaces, _on_gaps, _by_position(lines))]
-    marked = [Dialect(mark) for mark in separator or "\t;|,"]
-    dialects = spaced if separator == " " else marked if separator else marked + spaced
-    if not separator:
-        dialects.append(Dialect(_NONE))
-    samples = (_sample(lines, dialect) for dialect in dialects)
-    return max(samples, key=lambda sample: _merit(sample, wanted))
+    marks = "" if separator == " " else separator or "\t;|,"
+    samples = [_sample(lines, Dialect(mark)) for mark in marks]
+    merits = [_merit(sample, wanted) for sample in samples]
+    # No other dialect can reach this merit, and trying them is slow.
+    is_settled = any(merit[:2] > (2 * bool(wanted), 1) for merit in merits)
+    if separator == " " or not (separator or is_settled):
+        others = [Dialect("\t", split) for split in (_on_spaces, _on_gaps, _by_position(lines))]
+        for dialect in others if separator else [*others, Dialect(_NONE)]:
+            samples.append(_sample(lines, dialect))
+            merits.append(_merit(samples[-1], wanted))
+    return samples[merits.index(max(merits))]
 
 
 def _sample(lines: Sequence[str], dialect: Dialect) -> Sample:
@@ -83,6 +87,7 @@ def _sample(lines: Sequence[str], dialect: Dialect) -> Sample:
 
 
 def _merit(sample: Sample, wanted: frozenset[str]) -> tuple[float, ...]:
+    """How well a header of wanted names fits, from 0 to 2, and then how clean the split is."""
     body = sample.body
     full = [row for row in body if len(row) == sample.width]
     if sample.dialect.realign:  # Cutting by position pads any line to the full width.

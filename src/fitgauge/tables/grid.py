@@ -40,7 +40,7 @@ class Grid:
             place = self.locate(int(repeats[0]))
             message = f"The header comes again at {place}. The rows below are read as more data."
             notes.append(Note("skipped_rows", message))
-        # Copied through, the rows after an empty one no longer line up with the input's.
+        # Blank rows above the last full one: without them a copy's rows no longer line up.
         inner = int((blank + np.arange(len(blank), 0, -1) < len(columns[0])).sum())
         if options.verbatim and inner:
             notes.append(Note("skipped_rows", f"Left out {counted(inner, 'row')} with no cells."))

@@ -45,9 +45,7 @@ def open_long_text(file: LocalFile, options: ReadOptions, wanted: frozenset[str]
     def grid(piece: _Piece) -> Grid:
         return layout.grid(*_body(file, layout, piece))
 
-    ends = (partial(grid, pieces[0]), partial(grid, pieces[-1]))
-    found = layout.summaries(_text(file, pieces[-1]), *ends, lambda: map_in_order(grid, pieces))
-    for i, summaries in enumerate(found):
+    for i, summaries in enumerate(layout.summaries(_text(file, pieces[-1]), grid, pieces)):
         pieces[i] = pieces[i]._replace(summaries=tuple(summaries.items()))
 
     # With some to spare, for lines that are no rows.

@@ -28,7 +28,7 @@ from fitgauge.tables.text_column import MANY, TextColumn
 Styles: TypeAlias = dict[Request, Style]
 TypedPieces: TypeAlias = Generator[tuple[Table, list[Column]], None, None]
 
-# Of each column, from one piece to the next.
+# How many of a column's distinct texts are kept from one piece to the next.
 _MOST_TEXTS = 10_000
 
 

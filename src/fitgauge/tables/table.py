@@ -158,10 +158,10 @@ class Table:
         usual: Style | None = None,
         expected: Style | None = None,
     ) -> Column:
-        """Raises `UnsettledError` if these rows are not all, and the others must have their say."""
+        """Raises `UnsettledError` if these rows are only a part, and unlike the `expected` ones."""
         request, cells = Request(name, wanted, usual), self._by_name[name]
         settled, expected = self.settled.get(request), expected or self.expected.get(request)
-        is_open = self.is_part and settled is None
+        is_unsettled = self.is_part and settled is None
         known = expected.merge(settled) if expected and settled else settled or expected
         plan = self.plan(request, known or NO_STYLE)
         if self.separator and is_coded(cells):
@@ -169,7 +169,7 @@ class Table:
         try:
             column = type_cells(cells, plan, partial(self._guess_decimal_mark, plan.usual))
         except CellError as error:
-            if is_open and (expected or not plan.wanted or isinstance(error, DoubtError)):
+            if is_unsettled and (expected or not plan.wanted or isinstance(error, DoubtError)):
                 raise UnsettledError(request) from None
             place = self.locate(int(error.row))
             raise FitgaugeError(f"At {place}, column {quoted(name)} {error.problem}") from None
@@ -183,7 +183,7 @@ class Table:
         )
         if may_spell_gaps and np.isnan(column.values).any():
             style = style.with_traits("text_gaps")
-        if is_open and expected:
+        if is_unsettled and expected:
             is_new = expected.merge(style).facts != expected.facts
             is_new |= style.form == "words" != expected.form
             if is_new or (not plan.wanted and self._may_be_values(column)):

@@ -160,7 +160,7 @@ class TextColumn:
         )
 
     def _patterns(self, mark: str) -> frozenset[str]:
-        """With 0 for each digit of a date, and for each run of digits elsewhere. None plain."""
+        """With 0 for each digit of a date, and for each run of digits elsewhere; unless plain."""
         digits = "[0-9]" if self._form == "date" else "[0-9]+"
         cells = self.distinct.written.filter(self._filled | self._marks)
         found = pc.replace_substring_regex(cells, digits, "0")

@@ -22,5 +22,6 @@ def _is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
+    """Neither a value nor a gap."""
     text = fold(cell)
     return not (text in MISSING or re.fullmatch(GAP_MARKS, text) or is_value(cell))

@@ -47,7 +47,7 @@ class _Sheet:
         for row in range(header.first_data + 1, len(numbers)):
             if header.row is not None and numbers[row] > numbers[row - 1] + 1:
                 below = (
-                    [*map(_as_name, cells)] for cells in self.cells[row : row + LOOKAHEAD_ROWS]
+                    [*map(_cell_text, cells)] for cells in self.cells[row : row + LOOKAHEAD_ROWS]
                 )
                 if starts_table(below, self.head[header.row], len(self.head[0]), header.typed):
                     return row
@@ -86,7 +86,7 @@ def read_workbook(data: bytes, options: ReadOptions, wanted: frozenset[str]) -> 
         notes.append(stacked_note(f"row {sheet.numbers[end - 1] + 1:,}"))
     header = None if sheet.header.row is None else sheet.head[sheet.header.row]
     rows = sheet.cells[first:end]
-    texts = ([_as_text(row[i]) or None for row in rows] for i in range(width))
+    texts = ([_marked_text(row[i]) or None for row in rows] for i in range(width))
     columns = [pa.chunked_array([strings(cells)]) for cells in texts]
     grid = Grid(columns, lambda row: sheet.locate(first + row), notes)
     grid = grid.without_filler(header, options)
@@ -139,7 +139,7 @@ def _load(data: bytes, book: CalamineWorkbook, name: str, wanted: frozenset[str]
         if row.count("") < len(row)
     }
     cells = list(numbered.values())
-    head: list[Row] = [list(map(_as_name, row)) for row in cells[:SAMPLE_ROWS]]
+    head: list[Row] = [list(map(_cell_text, row)) for row in cells[:SAMPLE_ROWS]]
     if all(map(is_blank, head)):
         return None
     header, numbers = find_header(head, len(head[0]), wanted), list(numbered)
@@ -149,7 +149,7 @@ def _load(data: bytes, book: CalamineWorkbook, name: str, wanted: frozenset[str]
     return _Sheet(name, cells, numbers, head, header)
 
 
-def _as_name(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     if isinstance(cell, float):
         return number_label(cell)
     if isinstance(cell, timedelta):
@@ -157,9 +157,9 @@ def _as_name(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
-def _as_text(cell: object) -> str:
+def _marked_text(cell: object) -> str:
     """Cells go the way of text, so that one set of rules types every column."""
-    text = _as_name(cell)
+    text = _cell_text(cell)
     # The exponent says that this point is a decimal point, whatever mark the text cells use.
     is_fraction = isinstance(cell, float) and "." in text and "e" not in text
     return text + "e0" if is_fraction else text

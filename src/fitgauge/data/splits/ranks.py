@@ -4,6 +4,8 @@ Rows that must stay together share a rank, so that no cut parts them.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,11 +45,21 @@ def contents(chunk: Dataset, compared: Sequence[str]) -> list[Floats]:
     return [identities(column) for column in columns if column]
 
 
-def by_position(chunk: Dataset) -> Ranks:
-    return chunk.row_numbers
+def choose_ranker(
+    sample: Dataset, chunks: Chunks | None, compared: Sequence[str] | None, seed: int | None
+) -> Ranker:
+    """`compared` is None for a table without copies, and `seed` for a forward split."""
+    keys: Ranker = attrgetter("row_numbers")
+    if compared is not None:
+        keys = by_contents(sample, partial(contents, compared=compared))
+    if seed is not None:
+        return _shuffled(keys, seed)
+    if sample.group:
+        return _by_latest_row(sample, chunks)
+    return _by_time if sample.order or compared is None else _by_first_copy(sample, keys)
 
 
-def by_time(chunk: Dataset) -> Ranks:
+def _by_time(chunk: Dataset) -> Ranks:
     return chunk.order.values if chunk.order else chunk.row_numbers
 
 
@@ -66,7 +78,7 @@ def by_contents(sample: Dataset, cells: Callable[[Dataset], list[Floats]]) -> Ra
     return rank
 
 
-def shuffled(keys: Ranker, seed: int) -> Ranker:
+def _shuffled(keys: Ranker, seed: int) -> Ranker:
     """Rows go by their group, if they have one, and otherwise by their `keys`."""
 
     def rank(chunk: Dataset) -> Ranks:
@@ -79,7 +91,7 @@ def shuffled(keys: Ranker, seed: int) -> Ranker:
     return rank
 
 
-def by_first_copy(sample: Dataset, keys: Ranker) -> Ranker:
+def _by_first_copy(sample: Dataset, keys: Ranker) -> Ranker:
     """In file order, with each copy of a sampled row moved back to where that first stands."""
     known, firsts = np.unique(keys(sample), return_index=True)
     positions = sample.row_numbers[firsts]
@@ -92,7 +104,7 @@ def by_first_copy(sample: Dataset, keys: Ranker) -> Ranker:
     return rank
 
 
-def by_latest_row(sample: Dataset, chunks: Chunks | None) -> Ranker:
+def _by_latest_row(sample: Dataset, chunks: Chunks | None) -> Ranker:
     """Groups go in order of their last row. This holds two numbers for each group."""
 
     def groups_of(chunk: Dataset) -> Floats:
@@ -105,7 +117,7 @@ def by_latest_row(sample: Dataset, chunks: Chunks | None) -> Ranker:
         return distinct, last
 
     def of_chunk(chunk: Dataset) -> tuple[Floats, Floats]:
-        return latest(groups_of(chunk), by_time(chunk))
+        return latest(groups_of(chunk), _by_time(chunk))
 
     def merge(a: tuple[Floats, Floats], b: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
         return latest(np.append(a[0], b[0]), np.append(a[1], b[1]))
@@ -116,7 +128,7 @@ def by_latest_row(sample: Dataset, chunks: Chunks | None) -> Ranker:
 
     def rank(chunk: Dataset) -> Ranks:
         own = groups_of(chunk)
-        alone = np.searchsorted(in_order, by_time(chunk)) - 0.5
+        alone = np.searchsorted(in_order, _by_time(chunk)) - 0.5
         return np.where(np.isnan(own), alone, places[np.searchsorted(groups, own)])
 
     return rank

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -27,15 +27,10 @@ from fitgauge.data.splits.levels import MeasuredLevels, find_levels, may_have_le
 from fitgauge.data.splits.ranks import (
     Ranker,
     Ranks,
-    by_contents,
-    by_first_copy,
-    by_latest_row,
-    by_position,
-    by_time,
+    choose_ranker,
     compared_features,
     contents,
     is_forward,
-    shuffled,
 )
 from fitgauge.data.splits.shuffled import generator
 from fitgauge.data.splits.split import Split, all_for_training
@@ -100,7 +95,8 @@ def split_table(sample: Dataset, settings: Settings, long: LongTable | None = No
     compared = long.compared if long else compared_features(sample, settings)
     share = long.repeats.distinct_share if long else distinct_share(contents(sample, compared))
     seed = 0 if forward else int(generator(settings.random_state).randint(1 << 31))
-    rank = _ranker(sample, long, compared if share < 1 else None, None if forward else seed)
+    chunks = long.chunks if long else None
+    rank = choose_ranker(sample, chunks, compared if share < 1 else None, None if forward else seed)
     ordered, test_cut, notes = np.sort(rank(sample)), [], []
     has_units = share < 1 or sample.group is not None
     if share < 1 and not sample.group:
@@ -139,7 +135,7 @@ def split_table(sample: Dataset, settings: Settings, long: LongTable | None = No
         split = splitter(sample)
     elif one_each:
         split = _leaving_one_out(sample, split)
-    return SplitData(sample, split, long.chunks, splitter) if long else SplitData(sample, split)
+    return SplitData(sample, split, chunks, splitter if long else None)
 
 
 def _leaving_one_out(dataset: Dataset, split: Split) -> Split:
@@ -157,20 +153,6 @@ def _leaving_one_out(dataset: Dataset, split: Split) -> Split:
     _, firsts, members = np.unique(split.units[train], return_index=True, return_inverse=True)
     parts = [train[members == unit] for unit in np.argsort(firsts)]
     return split.with_parts(parts).in_folds(_MOST_FOLDS) if len(parts) > 1 else split
-
-
-def _ranker(
-    sample: Dataset, long: LongTable | None, compared: Sequence[str] | None, seed: int | None
-) -> Ranker:
-    """`compared` is None for a table without copies, and `seed` for a forward split."""
-    keys: Ranker = by_position
-    if compared is not None:
-        keys = by_contents(sample, partial(contents, compared=compared))
-    if seed is not None:
-        return shuffled(keys, seed)
-    if sample.group:
-        return by_latest_row(sample, long.chunks if long else None)
-    return by_time if sample.order or compared is None else by_first_copy(sample, keys)
 
 
 def _test_cut(

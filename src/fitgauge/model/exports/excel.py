@@ -67,6 +67,7 @@ class _Excel(Writer):
         super().__init__(model)
         self.cells = {name: f"{_letters(i)}2" for i, name in enumerate(model.features)}
         self.used: set[str] = set()
+        # The inputs' ranges that are narrow beside their distance from zero.
         ranges = ((item.low, item.high) for item in model.encoding.inputs)
         self._far = [(low, high) for low, high in ranges if abs(low) > 1000 * (high - low)]
 
@@ -82,7 +83,7 @@ class _Excel(Writer):
         return super().offsets(node)
 
     def cell(self, column: str) -> Text:
-        if self.model.encoding.kinds[column] == "date":
+        if self.kinds[column] == "date":
             return Text(f"{self._value(column)}-{_EPOCH}", SUM)
         return Text(self._value(column))
 
@@ -90,7 +91,7 @@ class _Excel(Writer):
         return f"IFERROR({self._or_error(column)},{fill})"
 
     def gap(self, column: str) -> str:
-        if self.model.encoding.kinds[column] != "category":
+        if self.kinds[column] != "category":
             return f"(1*ISERROR({self._or_error(column)}))"
         # The other gap words are errors in a sheet, such as #N/A.
         words = [key for key in self.gap_keys(column) if not key.startswith("#")]
@@ -149,7 +150,7 @@ class _Excel(Writer):
     def _value(self, column: str) -> str:
         """The cell's number, also where it is text as the training table had it."""
         cell, style = self._cell(column), self.styles[column]
-        if self.model.encoding.kinds[column] == "date":
+        if self.kinds[column] == "date":
             return self._serial(column)
         if style.form == "clock":
             # A sheet takes 58:47 for hours and minutes.
@@ -193,7 +194,7 @@ class _Excel(Writer):
         cell, value = self._cell(column), self._value(column)
         markers = map(self.number, self.number_markers + self.gap_codes(column))
         tests = [f'{cell}<>""', *(f"{value}<>{marker}" for marker in markers)]
-        is_date = self.model.encoding.kinds[column] == "date"
+        is_date = self.kinds[column] == "date"
         return value + "".join(f"/({test})" for test in tests) + f"-{_EPOCH}" * is_date
 
 

@@ -155,7 +155,7 @@ class _Python(Writer):
         return f"_filled({self.cell(column).code}, {fill})"
 
     def gap(self, column: str) -> str:
-        if self.model.encoding.kinds[column] == "category":
+        if self.kinds[column] == "category":
             return f"({self.cell(column).code} in {self.gap_keys(column)!a})"
         return f"math.isnan({self.cell(column).code})"
 
@@ -185,7 +185,7 @@ class _Python(Writer):
         return self.write(expression.Named("y", value))
 
     def _read(self, column: str) -> str:
-        style, kind, cell = self.styles[column], self.model.encoding.kinds[column], f"{column!a}"
+        style, kind, cell = self.styles[column], self.kinds[column], f"{column!a}"
         if style.heading:
             cell = f"{style.heading!a} if {style.heading!a} in row else {cell}"
         if kind == "category":

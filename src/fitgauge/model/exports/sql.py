@@ -38,7 +38,7 @@ class _Sql(Writer):
 
     def cell(self, column: str) -> Text:
         style, text = self.styles[column], self._as_text(column)
-        if self.model.encoding.kinds[column] == "date":
+        if self.kinds[column] == "date":
             iso = sql_cells.days(sql_cells.iso_parts(text, "zone" in style.traits))
             return Text(self._by_layout(column, iso, sql_cells.days))
         if style.form == "clock":
@@ -49,7 +49,7 @@ class _Sql(Writer):
         return f"COALESCE({self._or_null(column)}, {fill})"
 
     def gap(self, column: str) -> str:
-        if self.model.encoding.kinds[column] == "category":
+        if self.kinds[column] == "category":
             texts = self._texts(column, self.gap_keys(column))
             test = f"COALESCE({self._key(column)}, '') IN ({texts})"
         else:
@@ -92,10 +92,9 @@ class _Sql(Writer):
         """Trees have thousands of tests, so dates are compared as written, which is short."""
         match value:
             case expression.Named(_, expression.Filled(column, fill)) if (
-                self.model.encoding.kinds[column] == "date"
-                and "zone" not in self.styles[column].traits
+                self.kinds[column] == "date" and "zone" not in self.styles[column].traits
             ):
-                test = self._unless_gap(column, self._is_by(column, threshold))
+                test = self._unless_gap(column, self._is_no_later(column, threshold))
                 return f"COALESCE({test}, TRUE)" if fill <= threshold else test
         return super().at_most(value, threshold)
 
@@ -110,7 +109,7 @@ class _Sql(Writer):
     def complete(self, gaps: str, value: Node) -> str:
         return f"CASE WHEN {gaps} = 0 THEN {self.write(value)} END"
 
-    def _is_by(self, column: str, days: float) -> str:
+    def _is_no_later(self, column: str, days: float) -> str:
         moment = str(np.datetime64(round(days * _MICROSECONDS_A_DAY), "us"))
         ends = dict(zip("YmdHMS", re.split("[-T:]", moment), strict=True))
 
@@ -144,7 +143,7 @@ class _Sql(Writer):
 
     def _or_null(self, column: str) -> str:
         value = self._unless_gap(column, self.cell(column).code)
-        if self.model.encoding.kinds[column] == "date":
+        if self.kinds[column] == "date":
             return value
         nan = ["'NaN'"] * ("text_gaps" not in self.styles[column].traits)
         for marker in [*nan, *map(self.number, self.number_markers + self.gap_codes(column))]:

@@ -11,7 +11,7 @@ from fitgauge.model.exports import spelling
 from fitgauge.model.state import ModelState
 from fitgauge.predictor import expression
 from fitgauge.predictor.expression import Node
-from fitgauge.tables.categories import ANSWERS, category_key, gap_keys
+from fitgauge.tables.categories import ANSWERS, category_key, form_of_keys, gap_keys
 from fitgauge.tables.centuries import USUAL_FIRST_YEAR, first_year_of_model
 from fitgauge.tables.options import with_float32
 
@@ -34,7 +34,7 @@ class Writer(ABC):
     def __init__(self, model: ModelState) -> None:
         self.model = model
         self.number_markers = list(filter(math.isfinite, model.reading.missing_numbers))
-        self.styles = model.encoding.styles
+        self.kinds, self.styles = model.encoding.kinds, model.encoding.styles
         self._spelled: dict[tuple[str, str], list[str]] = {}
         for column, style in self.styles.items():
             for text in sorted(style.spellings):
@@ -145,9 +145,8 @@ class Writer(ABC):
 
     def gap_keys(self, column: str) -> list[str]:
         """The keys of the texts that are gaps among this column's categories."""
-        encoding = self.model.encoding
-        known = encoding.categories.get(column, {}).keys()
-        return sorted(gap_keys(known, self.model.reading.missing, frozenset()) - known)
+        known = self.model.encoding.categories.get(column, {}).keys()
+        return sorted(gap_keys(form_of_keys(known), self.model.reading.missing) - known)
 
     def spellings(self, column: str, key: str) -> list[str]:
         """Of a category, for a language that can only trim text and change its case."""
