@@ -6,16 +6,22 @@ from dataclasses import replace
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import pytest
+from conftest import ROOT
 from helpers import EXAMPLE
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 import fitgauge as fg
 from fitgauge.report.charts.chart import Axis, Chart
 from fitgauge.report.charts.drawing import draw, own_style
 from fitgauge.report.charts.gallery import charts_of
+from fitgauge.report.charts.patterns import patterns
+
+FAULTS = ROOT / "tests" / "data" / "faults"
 
 
 def charts(report):
@@ -78,11 +84,11 @@ def test_one_feature_has_three_curves_and_the_models_own_band():
     report = fg.fit(EXAMPLE, "distance_m")
     chart = charts(report)["fit"]
     model, band = layer(chart, "model"), layer(chart, "band")
-    lower, upper = report.model.predict_interval({"speed_kmh": model.x})
+    lower, upper = report.model.predict_interval({"speed_kmh": np.unique(band.x)})
     assert model.y == pytest.approx(report.model.predict({"speed_kmh": model.x}))
     assert band.y == pytest.approx([*lower, *upper[::-1]])
-    assert layer(chart, "too simple").label == "too simple: degree 1"
-    assert layer(chart, "too complex").y != pytest.approx(model.y)
+    assert layer(chart, "simpler").label == "simpler: degree 1"
+    assert layer(chart, "wavier").y != pytest.approx(model.y)
 
     test = report.test_sample
     lower, upper = report.tested.predict_interval({"speed_kmh": test.features[0].values})
@@ -91,8 +97,8 @@ def test_one_feature_has_three_curves_and_the_models_own_band():
 
 def test_a_model_with_a_remedy_is_its_own_bad_example():
     roles = [layer.role for layer in charts(fg.fit(EXAMPLE, "distance_m", degree=1))["fit"].layers]
-    assert {"model", "remedy", "remedy band", "too complex"} <= set(roles)
-    assert "too simple" not in roles
+    assert {"model", "remedy", "remedy band", "wavier"} <= set(roles)
+    assert "simpler" not in roles
 
 
 def test_categories_of_a_separate_test_table_land_on_their_own_rows(rng):
@@ -140,10 +146,13 @@ def test_a_column_that_anothers_model_ignores_is_shown(rng):
 @pytest.mark.parametrize(
     ("errors", "words"),
     [
-        (lambda x, noise: noise, "no clear bend or funnel"),
-        (lambda x, noise: noise + 4 * (x > 8.7), r"near 9\.\d+ run too low, by [34]"),
-        (lambda x, noise: noise - 0.35, "too high, by 0.[345]"),
-        (lambda x, noise: noise * x, "as widely for high predictions as for low"),
+        (lambda x, noise: noise, "no bend or funnel stands out"),
+        (
+            lambda x, noise: noise + 4 * (x > 8.7),
+            r"predictions 8\.\d+ to [\d.]+, the model is [34]\S* too low",
+        ),
+        (lambda x, noise: noise - 0.35, r"is 0\.[345]\d* too high on average"),
+        (lambda x, noise: noise * x, r"as widely at predictions 6\S* to \S+ as at predictions 0"),
         (lambda x, noise: noise + 500 * (np.arange(len(x)) == 1), "one miss of (499|50.) "),
         (lambda x, noise: 0 * noise, "equals the actual value"),
     ],
@@ -155,8 +164,107 @@ def test_the_residuals_reading_names_what_was_planted(rng, errors, words):
 
 def test_a_bend_is_not_taken_for_uneven_scatter():
     reading = charts(fg.fit(EXAMPLE, "distance_m", degree=1))["residuals"].reading
-    assert "run too low" in reading
+    assert "the errors bend" in reading
     assert "widely" not in reading
+
+
+def found_in(rng, rows, errors):
+    """The readings of 300 lines' residuals."""
+    for x in rng.uniform(1, 10, (300, rows)):
+        y = errors(x, rng.normal(size=rows))
+        yield patterns(x, y - np.polyval(np.polyfit(x, y, 1), x), lambda _: "")[0]
+
+
+@pytest.mark.parametrize("rows", [12, 24, 200])
+def test_clean_errors_are_seldom_given_a_pattern(rng, rows):
+    readings = list(found_in(rng, rows, lambda x, noise: noise))
+    assert np.mean([not re.search("stands out|may be chance", text) for text in readings]) < 0.04
+    assert np.mean(["stands out" in text for text in readings]) > 0.85
+    assert all(("can hide" in text) == (rows < 80) for text in readings if "stands out" in text)
+
+
+@pytest.mark.parametrize(
+    ("errors", "word"),
+    [(lambda x, noise: noise * x**2, "widely"), (lambda x, noise: noise + x**2 / 4, "errors bend")],
+)
+def test_a_plain_pattern_is_found_in_24_rows(rng, errors, word):
+    assert np.mean([word in text for text in found_in(rng, 24, errors)]) > 0.85
+
+
+def test_the_funnel_of_a_calibration_is_named_and_six_rows_are_not_cleared(rng):
+    reading = charts(fg.fit(FAULTS / "calibration.csv", "area"))["residuals"].reading
+    assert reading.endswith("times as widely at conc 500 to 1000 as at conc 1 to 5.")
+    few = fg.fit({"x": np.arange(6), "y": np.arange(6) + rng.normal(size=6) / 9}, "y")
+    assert "was looked for" in charts(few)["residuals"].reading
+
+
+def test_a_three_level_design_shows_its_parabolas_and_their_peaks():
+    report = fg.fit(FAULTS / "three-level-design.csv", "y")
+    *columns, y = np.loadtxt(FAULTS / "three-level-design.csv", delimiter=",", skiprows=1).T
+    terms = np.column_stack([*columns, *np.square(columns), np.ones_like(y)])
+    slopes, bends = np.linalg.lstsq(terms, y)[0][:6].reshape(2, 3)
+    for name, slope, bend in zip("AB", slopes, bends, strict=False):
+        chart = charts(report)[f"effect: {name}"]
+        line = layer(chart, "model")
+        assert len(line.x) > 50
+        assert np.ptp(line.y - slope * line.x - bend * line.x**2) < 1e-9
+        assert chart.reading.endswith(f"is highest near {-slope / (2 * bend):.2f}.")
+        assert len(layer(chart, "train rows").x) == len(y)
+
+
+def test_one_features_peak_is_the_models_own_and_a_plateau_is_none(rng):
+    x = np.repeat([150.0, 160, 170, 180, 190], 3)
+    y = 90 - (x - 176.3) ** 2 / 40 + rng.normal(scale=0.2, size=15)
+    bend, slope, _ = np.polyfit(x, y, 2)
+    reading = charts(fg.fit({"x": x, "y": y}, "y", degree=2))["fit"].reading
+    assert float(re.search(r"highest near (\S+)\.", reading)[1]) == pytest.approx(
+        -slope / (2 * bend), abs=0.5
+    )
+    x = np.linspace(0, 60, 90)
+    dip = fg.fit({"x": x, "y": rng.normal(size=90) - 99 * np.exp(-((x - 21) ** 2) / 18)}, "y")
+    assert "and is lowest near 21." in charts(dip)["fit"].reading
+
+
+def test_doses_are_on_a_log_scale_with_their_controls_in_view(rng):
+    dose = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 3)
+    report = fg.fit({"dose": dose, "y": 20 + 80 / (1 + dose / 2) + rng.normal(size=24)}, "y")
+    [axes] = report.figures()["fit"].axes
+    zero, *decades = axes.transData.transform([(at, 50) for at in (0, 1, 10, 100)])[:, 0]
+    assert decades[1] - decades[0] == pytest.approx(decades[2] - decades[1], rel=0.01)
+    assert axes.bbox.x0 < zero < axes.transData.transform((0.1, 50))[0] - axes.bbox.width / 10
+    assert axes.get_xlabel() == "dose, log scale with 0"
+    [dots] = [line for line in axes.lines if line.get_label() == "training rows"]
+    assert sorted(dots.get_xdata()) == list(dose)
+    assert dots.get_markersize() > 7
+
+
+def test_one_far_value_does_not_make_a_scale_logarithmic():
+    found = charts(fg.fit(FAULTS / "typo-in-x.csv", "y"))
+    assert "log" not in {found[name].x.scale for name in ("fit", "predicted", "residuals")}
+
+
+def test_a_named_curve_is_drawn_and_compared_with_the_polynomials(rng):
+    x = np.repeat([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 2)
+    report = fg.fit({"x": x, "y": 200 * x / (0.06 + x) + rng.normal(scale=9, size=12)}, "y")
+    chart, least = charts(report)["complexity"], np.nanmin(report.curve.validation_mse)
+    assert layer(chart, "level").y == pytest.approx([report.validation.mse] * 2)
+    assert chart.y.low <= report.validation.mse
+    assert chart.reading.startswith("Among polynomials")
+    assert f"it is {1 - report.validation.mse / least:.0%} lower" in chart.reading
+
+
+@pytest.mark.parametrize("route", ["fit", "diagnose"])
+def test_effects_have_the_order_and_the_shares_of_the_importance(rng, route):
+    # By standard deviation, the rare jump would come first.
+    table = {"rare": 1.0 * (np.arange(600) % 30 == 0), "steady": rng.uniform(-1, 1, 600)}
+    y = 5 * table["rare"] + table["steady"] + rng.normal(scale=0.01, size=600)
+    if route == "fit":
+        report = fg.fit(table, y, degree=1)
+    else:
+        report = fg.diagnose(LinearRegression(), pd.DataFrame(table), y)
+    titles = [chart.title for chart in charts_of(report) if chart.is_small]
+    assert titles == [f"{name} · {report.importance[name]:.0%}" for name in ("steady", "rare")]
+    assert "by Shapley values" in report.to_html()
 
 
 def test_the_closeness_quoted_is_that_of_the_test_rows():
@@ -168,7 +276,10 @@ def test_the_closeness_quoted_is_that_of_the_test_rows():
 
 def test_the_learning_reading_follows_the_curve(wave):
     report = fg.fit(wave, "y")
-    for unseen, words in (((4, 3), "by 25%; it ends 50% above"), ((2, 2), "hardly changed")):
+    for unseen, words in (
+        ((4, 3), "by 25%. Compared with the training error, it ends 50% higher"),
+        ((2, 2), "hardly changed"),
+    ):
         curve = replace(
             report.learning_curve, rows=(10, 20), train_mse=(2, 2), validation_mse=unseen
         )
@@ -187,7 +298,8 @@ def test_ticks_are_few_and_distinct(low, width):
     [
         (Axis("", 0, 3e6), 2e6, "2M"),
         (Axis("", 1990, 2024, "whole"), 2000, "2000"),
-        (Axis("", 0.003, 0.4, "log"), 0.02, "0.02"),
+        (Axis("", 0.006, 0.4, "log"), 0.02, "0.02"),
+        (Axis("", 0, 640, "log", least=10), 0, "0"),
         (Axis("", 30, 4e5, "log"), 1e4, "10k"),
         (Axis("", 0, 1e300), 1e300, "1.0"),
         (Axis("", 0, 1e-300), 0, "0.00"),

@@ -54,6 +54,9 @@ def reports():
             {"time of the reading": np.datetime64("2024-01-01") + codes.astype("m8[m]"), "y": x},
             "y",
         ),
+        "doses": fg.fit(
+            {"dose": 1e-4 * 30.0 ** codes[:40] * (codes[:40] > 0), "y": codes[:40] + x[:40]}, "y"
+        ),
         "diagnose": fg.diagnose(DecisionTreeRegressor(random_state=0), np.c_[x, noise], wave),
         "check": fg.check({"actual": wave, "predicted": x, "split": split, "x": x}),
         "two scores": fg.check(train_r2=0.97, test_r2=0.64),
@@ -80,6 +83,14 @@ def test_the_page_has_everything_in_order(reports):
     ]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
+
+
+@pytest.mark.parametrize("start", [0, 1990])
+def test_the_page_says_when_the_equation_and_the_table_differ(rng, start):
+    x = np.arange(30.0)
+    report = fg.fit({"a*(b)": start + x, "y": x**2 + rng.normal(size=30)}, "y", degree=2)
+    differs = f"{abs(report.model.coefficients['intercept']):.8f}"[:3] not in report.model.equation
+    assert ("multiplied out" in report.to_html()) == differs == bool(start)
 
 
 def test_every_note_is_shown_and_warnings_come_first(reports):

@@ -12,7 +12,7 @@ from fitgauge.model.model import Model
 from fitgauge.report.charts.columns import MOST_POINTS
 from fitgauge.report.charts.gallery import charts_of
 from fitgauge.report.charts.svg import to_svg
-from fitgauge.report.page_equation import equation_of, model_name
+from fitgauge.report.page_equation import equation_of
 from fitgauge.report.results import Results
 from fitgauge.report.shortening import shortened
 from fitgauge.report.tabulation import (
@@ -110,7 +110,7 @@ def _notes(report: Results) -> dict[str, list[str]]:
 
 def _describe(model: Any) -> str:
     if isinstance(model, Model):
-        return model_name(model)
+        return model.description[0].upper() + model.description[1:]
     return shortened(" ".join(repr(model).split()), 110)
 
 

@@ -1,6 +1,7 @@
 """A model's equation and coefficients, cut to what a page has room for."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from fitgauge.errors import counted, printable
@@ -15,6 +16,9 @@ _MOST_COEFFICIENTS = 120
 # Anything longer than this is folded away until the reader asks for it.
 _OPEN_TERMS = 40
 
+# A factor in brackets, or a count of days, is a column measured from another origin or unit.
+_SHIFTED = re.compile(r"\*(\(|days_since\()")
+
 _SYMBOLS = {
     "clip(": "clip(x, a, b) holds x between a and b",
     "(v": "Tk is the Chebyshev polynomial of degree k",
@@ -24,22 +28,17 @@ _SYMBOLS = {
 
 @dataclass(frozen=True)
 class Equation:
-    title: str
+    model: Model
     statements: list[Statement]
     # What had to be left out, in words.
     omitted: str
     symbols: str
-    # With its parameters' names, for a curve.
-    formula: str | None
     # The headings, and a row for each. Only a least-squares model's can be read one by one.
     coefficients: list[list[str]]
-    terms: int
     has_dates: bool
+    # Whether its numbers differ from the coefficients, which are those of plain powers.
+    is_shifted: bool
     is_open: bool
-
-
-def model_name(model: Model) -> str:
-    return model.description[0].upper() + model.description[1:]
 
 
 def equation_of(model: Model) -> Equation:
@@ -55,29 +54,18 @@ def equation_of(model: Model) -> Equation:
             room -= sum(map(len, kept)) + len(statements[-1].name) + 20
             omitted += [len(terms) - len(kept)]
     cuts = ((sum(omitted), "term"), (len(model.statements) - len(statements), "line"))
-    text = " ".join(term for _, terms in statements for term in terms)
-    count = model.predictor.terms
+    # Without the columns' names, which may look like any notation.
+    text = re.sub("`.*?`", "", " ".join(term for _, terms in statements for term in terms))
     return Equation(
-        title=model_name(model),
+        model=model,
         statements=statements,
         omitted=" and ".join(counted(*cut) for cut in cuts if cut[0]),
-        symbols="; ".join(meaning for sign, meaning in _symbols(model).items() if sign in text),
-        formula=model.formula,
+        symbols="; ".join(meaning for sign, meaning in _SYMBOLS.items() if sign in text),
         coefficients=_coefficients(model),
-        terms=len(model.coefficients),
         has_dates="date" in model.encoding.kinds.values(),
-        is_open=count <= _OPEN_TERMS,
+        is_shifted=not model.formula and bool(_SHIFTED.search(text)),
+        is_open=model.predictor.terms <= _OPEN_TERMS,
     )
-
-
-def _symbols(model: Model) -> dict[str, str]:
-    """Only those that the equation can hold, for a column's name may look like any of them."""
-    has_indicators = any(item.is_indicator for item in model.encoding.inputs)
-    return {
-        sign: meaning
-        for sign, meaning in _SYMBOLS.items()
-        if (has_indicators if sign == "[" else len(model.statements) > 1)
-    }
 
 
 def _coefficients(model: Model) -> list[list[str]]:

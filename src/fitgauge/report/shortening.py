@@ -9,7 +9,7 @@ def text_width(text: str) -> float:
     """In ems, and on the generous side, since the reader's fonts are not known."""
 
     def of(char: str) -> float:
-        if unicodedata.east_asian_width(char) in "WF" or char in "mwMW@%…":
+        if unicodedata.east_asian_width(char) in "WF" or char in "mwMW@%…−":
             return 1.0
         return 0.36 if char in " .,:;'|!()[]-ijlftrI" else 0.74 if char.isupper() else 0.64
 

@@ -2,32 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-Role: TypeAlias = Literal[
-    "train rows",
-    "test rows",
-    "wild rows",
-    "train error",
-    "validation error",
-    "model",
-    "predictions",
-    "model points",
-    "model mark",
-    "remedy",
-    "remedy mark",
-    "too simple",
-    "too complex",
-    "average",
-    "average points",
-    "band",
-    "remedy band",
-    "bars",
-    "guide",
-]
 
 
 class Axis(NamedTuple):
@@ -39,12 +17,15 @@ class Axis(NamedTuple):
     scale: Literal["linear", "whole", "log", "date"] = "linear"
     # Of categories, which stand at 0, 1, 2 and so on.
     names: Sequence[str] = ()
+    # For rows on a log scale, the least value above zero. `low` may then be zero.
+    least: float = 0.0
 
 
 class Layer(NamedTuple):
     """Points or a line. A band runs out along its lower edge and back along its upper one."""
 
-    role: Role
+    # What it stands for, such as "test rows" or "model". `drawing` has a look for each.
+    role: str
     x: ArrayLike
     y: ArrayLike
     # For the legend, which leaves out a layer without one.

@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.errors import quoted
-from fitgauge.report.charts.chart import Axis, Layer, Role
+from fitgauge.report.charts.chart import Layer
 from fitgauge.report.sample import pick_rows
 from fitgauge.tables.column import Column
 from fitgauge.tables.dates import as_text
@@ -16,8 +15,6 @@ from fitgauge.tables.dates import as_text
 MOST_POINTS = 1000
 # In standard errors. It is high because the worst of several groups is the one reported.
 SURE = 4
-# A value this many times the bulk's width beyond it would squash all the others.
-_FAR_OUT = 2.5
 
 
 def noun(target: str) -> str:
@@ -45,24 +42,6 @@ def show_cell(column: Column, value: float) -> str:
     return show_amount(value, span).replace(",", "," if abs(value) >= 1e4 else "")
 
 
-def column_axis(column: Column, low: float, high: float) -> Axis:
-    if column.kind == "date":
-        return Axis(column.name, low, high, "date")
-    return Axis(column.name, low, high, "linear" if (column.present() % 1).any() else "whole")
-
-
-def bulk(*values: ArrayLike) -> tuple[float, float]:
-    """The range of the values, less any that lie far out."""
-    joined = np.concatenate([np.ravel(part) for part in values])
-    joined = joined[np.isfinite(joined)]
-    if not len(joined):
-        return 0.0, 0.0
-    low, high = np.quantile(joined, [0.05, 0.95], method="nearest")
-    reach = _FAR_OUT * (high - low) or math.inf
-    near = joined[(joined >= low - reach) & (joined <= high + reach)]
-    return float(near.min()), float(near.max())
-
-
 def commonest(column: Column, most: int) -> Integers:
     """A category column's most frequent codes."""
     counts = np.bincount(column.present().astype(np.intp))
@@ -76,6 +55,6 @@ def groups_along(values: Floats, most: int) -> Integers:
     return np.unique(np.searchsorted(cuts, values), return_inverse=True)[1]
 
 
-def points(role: Role, x: Floats, y: Floats) -> Layer:
+def points(role: str, x: Floats, y: Floats) -> Layer:
     rows = pick_rows(len(x), MOST_POINTS)
     return Layer(role, x[rows], y[rows], role.replace("train", "training"))

@@ -1,5 +1,6 @@
 """How the prediction moves with each of the columns that matter most."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,27 +12,33 @@ from fitgauge.model.model import Model
 from fitgauge.report.charts.chart import Axis, Chart, Layer, bars, named_axis
 from fitgauge.report.charts.columns import (
     SURE,
-    column_axis,
     commonest,
     groups_along,
     noun,
     show_amount,
     show_cell,
 )
+from fitgauge.report.charts.scales import bulk, column_axis, steps_along
+from fitgauge.report.results import Results
 from fitgauge.report.sample import RowSample, pick_rows
 from fitgauge.report.shortening import shortened
 from fitgauge.tables.column import Column
+from fitgauge.validation.mid_ranks import mid_ranks
 
 _MOST_CHARTS = 6
 _MOST_CATEGORIES = 8
-_STEPS = 24
-# Of a wide table, only this many columns are studied, picked by a trial on a few rows.
-_SHORTLIST, _TRIAL_ROWS, _TRIALS_AT_ONCE = 16, 64, 32
-_EFFECT_ROWS, _CATEGORY_ROWS = 1000, 200
+# A curve is put together from stretches, each of a few steps.
+_STRETCHES, _STEPS = 20, 5
+# The rows that are moved along each stretch, and that are given each category.
+_NEAR_ROWS, _CATEGORY_ROWS = 64, 200
+# Up to this many rows are drawn around the curve.
+_FEW_ROWS = 100
 # A column with less than this share of the strongest one's effect would draw a flat line.
 _SLIGHT = 0.02
 # Group averages must vary by this many standard errors for a column to count at all.
 _CHANCE = 1.5
+# An extreme is named if it stands out from both ends of a line by this share of its range.
+_TURN = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,30 +48,29 @@ class Effect:
     column: Column
     x: Floats
     y: Floats
-    # How much it varies over the rows.
+    # How much the averages vary, for a model that is known only by its predictions.
     strength: float = 0.0
     # The average actual value at each `x`, where `y` is the average prediction.
     actual: Floats | None = None
     # A sentence on where those two clearly part, if they do.
     miss: str = ""
+    axis: Axis | None = None
 
 
-def effect_charts(model: object, sample: RowSample, target: str) -> Iterator[Chart]:
+def effect_charts(report: Results, sample: RowSample) -> Iterator[Chart]:
     """A `Model` is asked what each column does. Any other is known by its predictions alone."""
-    columns = sample.features
-    varying = [i for i, column in enumerate(columns) if len(np.unique(column.present())) > 1]
-    if isinstance(model, Model):
-        effects = [_effect(model, columns, i) for i in _shortlist(model, columns, varying)]
-    else:
-        effects = [_averages(sample, columns[i]) for i in varying]
-    effects = sorted((e for e in effects if e.strength > 0), key=lambda e: -e.strength)
-    effects = [e for e in effects[:_MOST_CHARTS] if e.strength >= _SLIGHT * effects[0].strength]
-    if not effects:
+    model, shares = report.model, report.importance
+    if not (effects := _strongest(model, sample, shares)):
         return
+    is_dotted = isinstance(model, Model) and len(sample.actual) <= _FEW_ROWS
+    curves = [e for e in effects if is_dotted and e.column.kind != "category"]
+    misses = sample.actual - model.predict_rows(sample.features) if curves else 0
+    dots = {e: np.interp(e.column.values, e.x, e.y) + misses for e in curves}
     # One scale for all, so that their sizes can be compared by eye.
-    heights = np.concatenate([v for e in effects for v in (e.y, e.actual) if v is not None])
-    label = "Change in prediction" if isinstance(model, Model) else f"Average {noun(target)}"
-    scale = Axis(label, heights.min(), heights.max())
+    lines = [v for e in effects for v in (e.y, e.actual) if v is not None]
+    heights = np.concatenate([*lines, bulk(0, *dots.values())] if dots else lines)
+    label = "Change in prediction" if isinstance(model, Model) else f"Average {noun(report.target)}"
+    scale = Axis(label, np.nanmin(heights), np.nanmax(heights))
     for effect in effects:
         column, x, y, actual = effect.column, effect.x, effect.y, effect.actual
         name = "" if actual is None else "predicted"
@@ -76,24 +82,42 @@ def effect_charts(model: object, sample: RowSample, target: str) -> Iterator[Cha
                 if actual is None
                 else Layer("average points", actual[order], places, "actual")
             )
-            layers = beneath, Layer("model points", y[order], places, name)
+            layers = [beneath, Layer("model points", y[order], places, name)]
         else:
-            axes = column_axis(column, x[0], x[-1]), scale
+            axes = effect.axis or column_axis(column, x), scale
             beneath = (
                 Layer("guide", [axes[0].low, axes[0].high], [0, 0])
                 if actual is None
                 else Layer("average", x, actual, "actual")
             )
-            layers = beneath, Layer("model", x, y, name)
+            layers = [beneath, Layer("model", x, y, name)]
+            if effect in dots:
+                layers.append(
+                    Layer("train rows", column.values, dots[effect], "curve + each row's miss")
+                )
         yield Chart(
             name=f"effect: {column.name}",
-            title=column.name,
+            title=column.name + f" · {shares.get(column.name, 0):.0%}" * bool(shares),
             reading=f"{course(effect)}.{effect.miss}",
             x=axes[0],
             y=axes[1],
-            layers=layers,
+            layers=tuple(layers),
             is_small=True,
         )
+
+
+def _strongest(model: object, sample: RowSample, shares: dict[str, float]) -> list[Effect]:
+    """In the order of the shares, where there are any."""
+    columns, least = sample.features, _SLIGHT * max(shares.values(), default=0)
+    varying = {c.name: i for i, c in enumerate(columns) if len(np.unique(c.present())) > 1}
+    used = [name for name, share in shares.items() if share > least and name in varying]
+    if isinstance(model, Model):
+        return [_effect(model, columns, varying[name]) for name in used[:_MOST_CHARTS]]
+    effects = [_averages(sample, columns[i]) for i in varying.values()]
+    least = _SLIGHT * max([0, *(e.strength for e in effects)])
+    effects = [e for e in effects if e.strength > least or e.column.name in used]
+    effects.sort(key=lambda e: (-shares.get(e.column.name, 0), -e.strength))
+    return effects[:_MOST_CHARTS]
 
 
 def course(effect: Effect) -> str:
@@ -104,41 +128,33 @@ def course(effect: Effect) -> str:
     top, bottom, span = int(y.argmax()), int(y.argmin()), float(np.ptp(y))
     if not span > 1e-12 * np.abs(y).max():
         return f"{subject.capitalize()} is the same for every {name}"
-    high, low, first, last = (show_cell(column, x[i]) for i in (top, bottom, 0, -1))
     if column.kind == "category":
+        high, low = show_cell(column, x[top]), show_cell(column, x[bottom])
         count = len(np.unique(column.present()))
         among = f"Of the {len(x)} commonest categories, " * (count > len(x))
         subject = subject if among else subject.capitalize()
         return f"{among}{subject} is {show_amount(span)} higher for {high} than for {low}"
-    # A line that doubles back by less than this share of its range counts as going one way.
-    rise, fall = (float(np.max(v - np.minimum.accumulate(v))) / span for v in (y, -y))
-    if min(rise, fall) < 0.1:
-        way = "rises" if rise > fall else "falls"
-        change = show_amount(abs(y[-1] - y[0]))
-        return f"As {name} goes from {first} to {last}, {subject} {way} by {change}"
-    extremes = f"highest near {high}, lowest near {low}"
-    return f"Along {name}, {subject} varies by {show_amount(span)}: {extremes}"
+    net = y[-1] - y[0]
+    change = f"{'rises' if net > 0 else 'falls'} by {show_amount(abs(net))}"
+    change = change if abs(net) > 0.8 * span else f"varies by {show_amount(span)}"
+    turns = " and ".join(
+        f"{word} near {_show_place(column, x, at)}"
+        for word, at in (("highest", top), ("lowest", bottom))
+        if np.abs(y[[0, -1]] - y[at]).min() > _TURN * span
+    )
+    ends = f"from {show_cell(column, x[0])} to {show_cell(column, x[-1])}"
+    return f"As {name} goes {ends}, {subject} {change}{f', and is {turns}' * bool(turns)}"
 
 
-def _shortlist(model: Model, columns: Sequence[Column], varying: list[int]) -> list[int]:
-    """The columns whose shuffling moves the predictions most."""
-    if len(varying) <= _SHORTLIST:
-        return varying
-    rows = pick_rows(len(columns[0].values), _TRIAL_ROWS)
-    donors = np.random.default_rng(0).choice(len(columns[0].values), len(rows))
-    before, moves = model.predict_rows(columns, rows), []
-    for start in range(0, len(varying), _TRIALS_AT_ONCE):
-        batch = varying[start : start + _TRIALS_AT_ONCE]
-        tiled = [column.take(np.tile(rows, len(batch))) for column in columns]
-        for trial, index in enumerate(batch):
-            tiled[index].values.reshape(len(batch), -1)[trial] = columns[index].values[donors]
-        after = model.predict_rows(tiled).reshape(len(batch), -1)
-        moves += np.abs(after - before).mean(axis=1).tolist()
-    return [varying[i] for i in np.argsort(-np.array(moves), kind="stable")[:_SHORTLIST]]
+def _show_place(column: Column, x: Floats, at: int) -> str:
+    """To about a hundredth of the axis, whether or not that is logarithmic."""
+    unit = min((x[at + 1] - x[at - 1]) * len(x) / 2, x[-1] - x[0]) / 100
+    places = -round(math.log10(unit))
+    return show_cell(column, x[at] if column.kind == "date" else round(float(x[at]), places))
 
 
 def _effect(model: Model, columns: Sequence[Column], index: int) -> Effect:
-    """Accumulated local effects: each row is moved only a step along the column.
+    """Accumulated local effects: each stretch of the column is crossed by the rows nearest it.
 
     Moving every row over the whole range would ask a polynomial about rows like none it has seen.
     """
@@ -153,20 +169,22 @@ def _effect(model: Model, columns: Sequence[Column], index: int) -> Effect:
         x = commonest(column, _MOST_CATEGORIES).astype(float)
         rows = pick_rows(len(column.values), _CATEGORY_ROWS)
         y = with_value(np.tile(rows, len(x)), np.repeat(x, len(rows))).reshape(len(x), -1).mean(1)
-        by_row = np.repeat(y, [np.count_nonzero(column.values == code) for code in x])
-    else:
-        rows = np.flatnonzero(~np.isnan(column.values))
-        rows = rows[pick_rows(len(rows), _EFFECT_ROWS)]
-        shares = np.linspace(0.01, 0.99, _STEPS + 1)
-        x = np.unique(np.quantile(column.values[rows], shares, method="inverted_cdf"))
-        if len(x) < 2:
-            return Effect(column, x, x)
-        rows = rows[(column.values[rows] >= x[0]) & (column.values[rows] <= x[-1])]
-        steps = np.maximum(np.searchsorted(x, column.values[rows]) - 1, 0)
-        changes = with_value(rows, x[steps + 1]) - with_value(rows, x[steps])
-        y = np.append(0, np.cumsum(group_means(steps, changes)))
-        by_row = np.interp(column.values[rows], x, y)
-    return Effect(column, x, y - by_row.mean(), standard_deviation(by_row))
+        counts = [np.count_nonzero(column.values == code) for code in x]
+        return Effect(column, x, y - np.average(y, weights=counts))
+    # Shuffled first, so that among equal values the table's order favours no rows.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(column.values)))
+    rows = rows[np.argsort(column.values[rows])]
+    values, count, cut = column.values[rows], min(len(rows), _NEAR_ROWS), len(rows) // 100
+    usual = values[cut : len(values) - cut]
+    axis = column_axis(column, usual if np.ptp(usual) else values)
+    x = steps_along(axis, _STRETCHES * _STEPS)
+    stretches = np.lib.stride_tricks.sliding_window_view(x, _STEPS + 1)[::_STEPS]
+    firsts = np.interp(stretches.mean(axis=1), values, mid_ranks(values)) - count / 2
+    firsts = np.clip(firsts, 0, len(rows) - count).astype(np.intp)
+    near = rows[firsts.repeat(_STEPS + 1)[:, None] + np.arange(count)]
+    heights = with_value(near.ravel(), stretches.repeat(count)).reshape(_STRETCHES, -1, count)
+    y = np.append(0, np.cumsum(np.diff(heights.mean(axis=2))))
+    return Effect(column, x, y - np.interp(values, x, y).mean(), axis=axis)
 
 
 def _averages(sample: RowSample, column: Column) -> Effect:

@@ -8,8 +8,7 @@ import numpy as np
 from fitgauge.arrays import Floats
 from fitgauge.formatting import show_share
 from fitgauge.report.charts.chart import Axis, Chart, Layer, Zone, named_axis
-from fitgauge.report.charts.columns import show_amount
-from fitgauge.report.results import Remedy
+from fitgauge.report.results import Results
 from fitgauge.report.shortening import shortened
 from fitgauge.validation.complexity import ComplexityCurve
 from fitgauge.validation.learning import LearningCurve
@@ -20,18 +19,23 @@ _LABEL = "Error (MSE)"
 _LOG_RATIO = 6
 # A zone starts where the best value has this much less error: about where verdicts turn.
 _ZONE_GAIN = 2 * SLIGHT_GAIN
+_SIDES = {"underfit": " The simplest models underfit.", "overfit": " The most flexible overfit."}
 
 
-def complexity_chart(curve: ComplexityCurve, remedy: Remedy | None) -> Iterator[Chart]:
+def complexity_chart(report: Results, curve: ComplexityCurve) -> Iterator[Chart]:
     errors = np.maximum(curve.validation_mse, curve.rounding_mse)
     scored = np.flatnonzero(np.isfinite(errors))
     if not len(scored) or len(errors) < 2:
         return
     places, best = np.arange(len(errors)), int(scored[errors[scored].argmin()])
     x = named_axis(f"{curve.heading}, simplest first", curve.labels)
+    # A named curve has no place among the degrees, so its error is a level line across them.
+    own = report.finalists[0] if report.finalists and not curve.marks else None
+    level = [max(own.validation_mse, curve.rounding_mse)] if own else []
     # The simplest model sets the scale; one that is wildly worse is shown at the edge.
-    y = _error_axis(curve.train_mse, errors, 10 * errors[scored[0]], curve.rounding_mse)
-    y = y._replace(label=f"Error ({curve.measure})")
+    ceiling = 10 * errors[scored[0]]
+    y = _error_axis(curve.train_mse, np.append(errors, level), ceiling, curve.rounding_mse)
+    y = y._replace(label=f"Error ({'weighted ' * curve.weighted}{curve.measure})")
     marks = [
         Layer(
             "remedy mark" if mark == "remedy" else "model mark",
@@ -42,12 +46,19 @@ def complexity_chart(curve: ComplexityCurve, remedy: Remedy | None) -> Iterator[
         for place, mark in curve.marks.items()
     ]
     # A remedy of this parameter that has no mark lies past the end of the curve.
-    is_beyond = bool(remedy and remedy.parameter == curve.parameter == "degree" and len(marks) < 2)
+    is_degree = bool(report.remedy and report.remedy.parameter == curve.parameter == "degree")
+    is_beyond = is_degree and len(marks) < 2
     zones = (Zone("underfit", x.low, x.high),) if is_beyond else _zones(curve, errors, best)
+    reading = _complexity_reading(curve, errors, best, zones, is_beyond)
+    if own:
+        whose = "chosen" if report.chosen else "yours"
+        marks = [Layer("level", [x.low, x.high], 2 * level, f"{whose}: {own.name}")]
+        reading = f"Among polynomials, error on unseen rows is lowest at {curve.name(best)}"
+        reading += f"; for the {own.name} it is {_excess(level[0], errors[best])}."
     yield Chart(
         name="complexity",
         title="Error against complexity",
-        reading=_complexity_reading(curve, errors, best, zones, is_beyond),
+        reading=reading,
         x=x,
         y=y,
         layers=(*_lines(places.tolist(), curve.train_mse, errors.tolist()), *marks),
@@ -72,23 +83,11 @@ def learning_chart(curve: LearningCurve) -> Iterator[Chart]:
     yield Chart(
         name="learning_curve",
         title="Would more rows help?",
-        reading=f"{reading}; it ends {_beside_training(unseen, train)}.",
+        reading=f"{reading}. Compared with the training error, it ends {_excess(unseen, train)}.",
         x=Axis("Training rows", first, most, "log" if most > _LOG_RATIO * first else "whole"),
         y=_error_axis(curve.train_mse, np.array(curve.validation_mse), 100 * unseen, 0),
         layers=_lines(curve.rows, curve.train_mse, curve.validation_mse),
     )
-
-
-def _beside_training(unseen: float, train: float) -> str:
-    if unseen <= 1.05 * train:
-        return (
-            "close to the training error" if unseen >= 0.95 * train else "below the training error"
-        )
-    if unseen < 2 * train:
-        return f"{unseen / train - 1:.0%} above the training error"
-    if unseen < 100 * train:
-        return f"at {unseen / train:.1f} times the training error"
-    return "far above the training error"
 
 
 def _lines(x: Sequence[int], train: Sequence[float], unseen: Sequence[float]) -> tuple[Layer, ...]:
@@ -133,19 +132,16 @@ def _complexity_reading(
         whose = f"{'the chosen' if mark == 'chosen' else 'your'} {name(own)}"
         if not math.isfinite(errors[own]):
             return f"{reading}; {whose} could not be validated."
-        return f"{reading}; {whose} has {_excess(errors[own], errors[best])}."
-    sides = {
-        (): "no other value tried is clearly worse",
-        ("underfit",): "simpler models miss part of the pattern, and none tried clearly overfits",
-        ("overfit",): "more flexible models learn noise",
-        ("underfit", "overfit"): "simpler models miss the pattern; more flexible ones learn noise",
-    }
-    return f"{reading}. {sides[tuple(zone.name for zone in zones)].capitalize()}."
+        return f"{reading}; at {whose} it is {_excess(errors[own], errors[best])}."
+    # A model that could not be validated is shaded too, but is not known to do worse.
+    places = np.flatnonzero(np.isfinite(errors))
+    worse = [zone.name for zone in zones if any(zone.start < at < zone.stop for at in places)]
+    return f"{reading}.{''.join(_SIDES[side] for side in worse)}"
 
 
-def _excess(error: float, least: float) -> str:
-    if error < 1.005 * least or error == least:
+def _excess(error: float, other: float) -> str:
+    if 0.995 * other <= error <= 1.005 * other:
         return "all but the same"
-    if error < 2 * least:
-        return f"{error / least - 1:.0%} more"
-    return f"{show_amount(error / least)} times as much" if least else "more"
+    if error < 2 * other:
+        return f"{show_share(abs(error / other - 1))} {'higher' if error > other else 'lower'}"
+    return f"{error / other:.2g} times as high" if error < 99 * other else "far higher"

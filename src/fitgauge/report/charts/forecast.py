@@ -1,19 +1,16 @@
 """A series over time, with the forecast of its test rows."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 
 from fitgauge.arrays import Floats, group_means
-from fitgauge.errors import FitgaugeError, counted
-from fitgauge.model.model import Model
 from fitgauge.report.charts.chart import Axis, Chart, Layer
-from fitgauge.report.charts.columns import bulk, column_axis, points, show_cell
+from fitgauge.report.charts.columns import points, show_cell
+from fitgauge.report.charts.fitted import band_layer, band_of, coverage
+from fitgauge.report.charts.scales import bulk, with_room_for
 from fitgauge.report.results import Results
 from fitgauge.report.sample import RowSample
-
-_LEVEL = 0.95
 
 
 def forecast_charts(report: Results) -> Iterator[Chart]:
@@ -30,31 +27,25 @@ def forecast_charts(report: Results) -> Iterator[Chart]:
 def _chart(
     name: str, title: str, report: Results, date: int, train: RowSample, test: RowSample
 ) -> Chart:
-    column, model = train.features[date], report.tested
+    column = train.features[date]
     days, actual = _by_date(train, date, train.actual)
     later, outcome, predicted = _by_date(test, date, test.actual, test.predicted)
     layers = [Layer("predictions", later, predicted, "forecast")]
     layers += [points("train rows", days, actual), points("test rows", later, outcome)]
-    heights = [*bulk(actual, outcome, predicted)]
-    reading = f"The model tested saw nothing after {show_cell(column, days[-1])}"
-    if isinstance(model, Model):
-        with suppress(FitgaugeError):  # With as many terms as rows, nothing is known of the errors.
-            _, lower, upper = model.interval_rows(test.features, _LEVEL)
-            inside = np.count_nonzero((lower <= test.actual) & (test.actual <= upper))
-            reading += f", and its band held {inside:,} of {counted(len(lower), 'test row')}"
-            _, lower, upper = _by_date(test, date, lower, upper)
-            edge, label = [*lower, *upper[::-1]], f"{_LEVEL:.0%} prediction band"
-            layers.insert(0, Layer("band", [*later, *later[::-1]], edge, label))
-            room = (heights[1] - heights[0]) / 4
-            heights += np.clip(edge, heights[0] - room, heights[1] + room).tolist()
+    y = Axis(report.target, *bulk(actual, outcome, predicted))
+    if (band := band_of(report.tested, test.features)) is not None:
+        layers.insert(0, band_layer(later, _by_date(test, date, *band)[1:]))
+        y = with_room_for(layers[0].y, y)
+    reading = f"The model tested saw nothing after {show_cell(column, days[-1])}."
+    reading += coverage(report, test)
     if len(days) < len(column.present()):
-        reading += ". Rows of the same date are drawn as their average"
+        reading += " Rows of the same date are drawn as their average."
     return Chart(
         name=name,
         title=title,
-        reading=f"{reading}.",
-        x=column_axis(column, days[0], later[-1]),
-        y=Axis(report.target, np.nanmin(heights), np.nanmax(heights)),
+        reading=reading,
+        x=Axis(column.name, days[0], later[-1], "date" if column.kind == "date" else "linear"),
+        y=y,
         layers=tuple(layers),
     )
 

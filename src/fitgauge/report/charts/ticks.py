@@ -27,14 +27,20 @@ def places_for(names: list[str]) -> list[int]:
 
 
 def ticks_for(
-    axis: Axis, low: float, high: float, steps: int
+    axis: Axis, low: float, high: float, steps: int, is_level: bool
 ) -> tuple[ticker.Locator, ticker.Formatter]:
     """`low` to `high` is in view. Plain numbers divide it into at most `steps`."""
     thousands = ticker.EngFormatter(sep="")
     if axis.scale == "log":
-        locator = ticker.LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,), numticks=8)
-        is_large = low >= 1 and 1e4 <= high < 1e12
-        return locator, thousands if is_large else ticker.StrMethodFormatter("{x:g}")
+        low = low if axis.low else axis.least
+        # Labels need more room side by side than one above another.
+        subs = (1, 2, 5) if high < (15 * steps if is_level else 500) * low else (1,)
+        most = steps + 1 if high < 1e8 * low else 5
+        ticks = ticker.LogLocator(subs=subs, numticks=most).tick_values(low, high)
+        shown = [0.0] * (not axis.low) + [at for at in ticks if 0.99 * low <= at <= high]
+        is_large = 1e4 <= high < 1e12
+        names = [thousands(at) if is_large and at >= 1000 else f"{at:g}" for at in shown]
+        return ticker.FixedLocator(shown), ticker.FixedFormatter(names)
     if axis.scale == "date":
         # The caller may have moved Matplotlib's epoch, which cannot be moved back.
         is_usual = dates.date2num(np.datetime64(0, "D")) == 0
