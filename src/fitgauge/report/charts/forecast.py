@@ -36,7 +36,7 @@ def _chart(
     if (band := band_of(report.tested, test.features)) is not None:
         layers.insert(0, band_layer(later, _by_date(test, date, *band)[1:]))
         y = with_room_for(layers[0].y, y)
-    reading = f"The model tested saw nothing after {show_cell(column, days[-1])}."
+    reading = f"The tested model saw nothing after {show_cell(column, days[-1])}."
     reading += coverage(report, test)
     if len(days) < len(column.present()):
         reading += " Rows of the same date are drawn as their average."
