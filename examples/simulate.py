@@ -37,3 +37,15 @@ line = np.polynomial.Polynomial.fit(speed[trained], distance[trained], 1)
 split = np.where(trained, "train", "test")
 columns = {"actual": distance.round(1), "predicted": line(speed).round(1), "split": split}
 write("predictions.csv", speed_kmh=speed, **columns)
+
+# An enzyme's rate levels off as the concentration rises. There are two replicates.
+conc = np.repeat([0.5, 1, 2, 4, 8, 16, 32, 64], 2)
+write("enzyme.csv", conc=conc, rate=(100 * conc / (4 + conc) + rng.normal(0, 1.5, 16)).round(1))
+write("unknowns.csv", rate=[25, 60, 120])
+
+# A growing shop is busiest at weekends. The history starts on a Monday.
+day = np.arange(400)
+date = np.datetime64("2024-01-01") + day
+sales = 200 + 0.1 * day + 60 * (day % 7 > 4) + rng.normal(0, 8, 400)
+write("sales.csv", date=date, sales=sales.round().astype(int))
+write("next_days.csv", date=date[-1] + [1, 5, 180])

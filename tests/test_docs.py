@@ -21,10 +21,22 @@ def examples(page):
 
 
 def assert_reads_as(printed, shown):
-    """The last digits of a long number may differ between machines."""
-    assert NUMBER.sub("#", printed) == NUMBER.sub("#", shown)
-    own, other = (list(map(float, NUMBER.findall(text))) for text in (printed, shown))
-    assert own == pytest.approx(other, rel=1e-4)
+    """A line of dots stands for any lines. A long number's last digits may differ by machine."""
+    excerpts = shown.split("...\n")
+    pattern = r"(?:.*\n)*?".join(
+        f"({NUMBER.pattern})".join(map(re.escape, NUMBER.split(text))) for text in excerpts
+    )
+    match = re.fullmatch(pattern, printed)
+    assert match, printed
+    expected = list(map(float, NUMBER.findall(shown)))
+    assert list(map(float, match.groups())) == pytest.approx(expected, rel=1e-4)
+
+
+def run(line):
+    arguments = shlex.split(line, comments=True)[1:]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == int(line.endswith("# exits with 1")), (line, result.output)
+    return result.output
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
@@ -36,11 +48,17 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
         if language == "python":
             exec(code, names)
             printed = capsys.readouterr().out
-            assert_reads_as(printed, shown or printed)
-        # test_cluster.py starts a local cluster by the same command, in a process of its own.
-        for line in code.splitlines() if language == "sh" and "--scheduler" not in code else ():
-            result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
-            assert result.exit_code == 0, (line, result.output)
+        else:
+            printed = "".join(map(run, code.splitlines()))
+        if shown:
+            assert_reads_as(printed, shown)
+
+
+@pytest.mark.parametrize("shown", ["a 1.6\n...\n", "b\n...\n", "a 1.5\nc\n", "...\nb\n"])
+def test_an_excerpt_must_be_true(shown):
+    assert_reads_as("a 1.5\nb\nc\n", "a 1.5\n...\nc\n")
+    with pytest.raises(AssertionError):
+        assert_reads_as("a 1.5\nb\nc\n", shown)
 
 
 def test_links():
