@@ -73,7 +73,7 @@ def fit(
     `data` is a path, a data frame or an array, and `target` a column's name or one number per
     row. With `degree` or `formula`, that model is judged instead, and `report.remedy` holds a
     better one if there is any. `test` is a separate table, or `(X_test, y_test)`, to test on.
-    docs/python.md describes every option.
+    docs/options.md describes every option.
     """
     command = reproduction(fit, locals())
     reading = ReadOptions.among(locals())
