@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from simulated import case
+from simulated import case, flats
 from typer.testing import CliRunner
 
 import fitgauge as fg
@@ -210,3 +210,11 @@ def test_quoted_cells_and_padded_names_are_copied_and_a_dropped_row_is_counted(w
         "3,d",
     ]
     assert "Left out 1 row with no cells" in notes[0].message
+
+
+def test_a_missing_column_is_named_with_the_way_out():
+    model = fg.fit(flats(100, seed=0), "rent", degree=1).model
+    with pytest.raises(
+        fg.FitgaugeError, match=r"no column named 'km_to_centre'.*needs 'area'.*--drop"
+    ):
+        model.predict({"area": [50], "ward": ["north"]})

@@ -423,3 +423,9 @@ def test_new_data_is_read_in_the_light_of_the_training_data(write, tmp_path):
     coded = fg.fit(book, "y", categorical="x", degree=1).model
     assert coded.predict({"x": [2.25, 1.5]}) == pytest.approx([3, 7])
     assert "x=2.25" in coded.coefficients
+
+
+def test_a_line_that_lists_the_names_does_not_displace_the_header_below_it(tmp_path):
+    path = tmp_path / "isotherm.csv"
+    path.write_text("data:[p,load,branch,(other)]\np,load,branch\n1,2,up\n2,3,up\n3,5,down\n")
+    assert read(path, ["load"])["p"] == [1, 2, 3]

@@ -185,3 +185,11 @@ def test_bad_weights_get_their_cause_at_every_entry_point(weights, cause, rng):
 def test_a_bad_rule_gets_its_cause(rule, cause):
     with pytest.raises(fg.FitgaugeError, match=cause):
         fg.fit({"x": [0, 1, 2, 3], "y": [1, 3, 4, 8]}, "y", weights=rule)
+
+
+def test_the_training_mae_is_measured_under_automatic_weights(rng):
+    x = np.repeat([1.0, 2, 5, 10, 20, 50, 100, 200], 6)
+    y = 3 * x * (1 + rng.normal(0, 0.1, len(x)))
+    report = fg.fit(x, y, test_size=0)
+    assert report.model.weighting
+    assert report.train.mae == pytest.approx(np.abs(report.model.predict(x) - y).mean())

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitgauge.arrays import Floats, Integers
 from fitgauge.linalg.terms import Terms
@@ -52,5 +53,15 @@ def moments_for(terms: Terms) -> Moments:
     for made, parents, column, _ in terms.long_steps:
         keys[made] = keys[parents] + column_keys[column]
     sum_keys = np.concatenate([keys[left, None] + keys[right] for left, right in products], None)
-    order = np.argsort(sum_keys)
-    return Moments(tuple(products), order[np.searchsorted(sum_keys[order], keys[:, None] + keys)])
+    return Moments(tuple(products), _places_among(sum_keys, keys[:, None] + keys))
+
+
+def _places_among(known: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> Integers:
+    """Random keys index a table by their leading bits. The few that collide are searched for."""
+    bits = (8 * len(known)).bit_length()
+    table = np.zeros(1 << bits, dtype=np.int32)
+    table[(known >> (64 - bits)).view(np.int64)] = np.arange(len(known))
+    places = table.take((wanted >> (64 - bits)).view(np.int64)).astype(np.intp)
+    collided, order = known.take(places) != wanted, np.argsort(known)
+    places[collided] = order[np.searchsorted(known[order], wanted[collided])]
+    return places

@@ -15,6 +15,7 @@ from fitgauge.linalg.rows import Batch, Rows
 
 # With fewer rows in a part, the many small products of the moments cost more than they save.
 _MOMENT_ROWS = 1000
+_BAND = 32
 
 
 class Design(Protocol):
@@ -66,7 +67,16 @@ def cross_products(rows: Rows, basis: Basis) -> Method:
 
 def guided_products(guide: Floats) -> Method:
     inverse = invert_triangle(guide).T
-    return Method(lambda design: PRODUCTS.of_block(inverse @ design), np.add)
+
+    def of_block(design: Floats) -> Floats:
+        guided = np.empty_like(design)
+        # By bands, which spares most of the triangle's zeros.
+        for stop in range(_BAND, len(guide) + _BAND, _BAND):
+            band = slice(stop - _BAND, stop)
+            np.matmul(inverse[band, :stop], design[:stop], out=guided[band])
+        return PRODUCTS.of_block(guided)
+
+    return Method(of_block, np.add)
 
 
 def summarise(rows: Rows, basis: Design, method: Method) -> list[Floats]:

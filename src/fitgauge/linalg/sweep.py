@@ -71,18 +71,30 @@ def sweep_degrees(builder: BasisBuilder, degree: int) -> Sweep:
 def precise_factor(builder: BasisBuilder, degree: int, known: Factor | None = None) -> Factor:
     """A factor of all rows, fit for leverages and standard errors. A `known` one saves a pass."""
     rows = builder.rows.unfolded()
-    if known is None and (quick := by_cross_products(rows, builder.centred_basis(degree))):
-        known = quick.factor
+    if known is None and _may_be_precise(rows, basis := builder.centred_basis(degree)):
+        quick = by_cross_products(rows, basis)
+        known = quick.factor if quick else None
     if known is not None and (factor := known.up_to(degree)).is_precise:
         return factor
     return _carefully(builder, rows, degree).factor
 
 
+def _may_be_precise(rows: Rows, basis: Basis) -> bool:
+    """Of many rows, a sample tells whether a pass for their cross-products would be wasted."""
+    if len(rows) < 30 * (size := _sample_size(basis)):
+        return True
+    trial = by_cross_products(rows.thinned(size), basis)
+    return trial is not None and trial.factor.is_precise
+
+
+def _sample_size(basis: Basis) -> int:
+    return max(4 * int(basis.ends[-1]), _GUIDE_ROWS)
+
+
 def _carefully(builder: BasisBuilder, rows: Rows, degree: int) -> Sweep:
     """With many rows, a sample's QR factor can make the terms all but orthogonal in all of them."""
     basis = builder.centred_basis(degree)
-    size = max(4 * int(basis.ends[-1]), _GUIDE_ROWS)
-    if len(rows) >= 5 * size:
+    if len(rows) >= 5 * (size := _sample_size(basis)):
         sample = rows.sample(size)
         guide = triangular_factor(sample.weighted(basis.design(sample.x, sample.y)).T)
         if guide.diagonal().all() and conditions(guide)[-1] < _WORST_GUIDE:

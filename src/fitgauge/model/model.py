@@ -186,7 +186,13 @@ class Model(ModelState):
                     "Pass rows by columns, in that order."
                 )
             table = replace(table, names=fitting[0], cells=table.cells[: len(shown)])
-        own = {table.find(name): name for name in self.features}
+        try:
+            own = {table.find(name): name for name in self.features}
+        except FitgaugeError as error:
+            raise FitgaugeError(
+                f"{error} The model needs {listed(self.features, 12)}. To do without one, fit "
+                f"again with {option('drop')}."
+            ) from None
         if len(own) < len(self.features):
             raise FitgaugeError(f"The data needs a column for each of {listed(self.features)}.")
         kinds = {name: self.encoding.kinds[feature] for name, feature in own.items()}

@@ -84,7 +84,8 @@ def find_header(rows: Sequence[Row], width: int, wanted: frozenset[str]) -> Head
 
     def merit(index: int) -> tuple[int, ...]:
         fits = abs(len(rows[index]) - width) <= 1
-        return named[index], fits, words(index), filled[index] if typed else is_full(index), -index
+        fullness = min(filled[index], width) if typed else is_full(index)
+        return named[index], fits, words(index), fullness, len(rows[index]) == width, -index
 
     row = max(candidates, key=merit)
     first_data = row + 1

@@ -133,8 +133,12 @@ class Body:
 
     def _split(self, text: bytes | memoryview, types: Sequence[Any] = ()) -> Any:
         names = list(map(str, range(self.width)))
+        # Arrow's threads let go of their input late. If that were Python's memory, and Python
+        # were exiting by then, the process would abort.
+        copy = pa.allocate_buffer(len(text := text or b"\n"))
+        pa.FixedSizeBufferWriter(copy).write(text)
         return pyarrow.csv.read_csv(
-            pa.py_buffer(text or b"\n"),
+            copy,
             pyarrow.csv.ReadOptions(
                 column_names=names, block_size=2 * MAX_LINE_BYTES, use_threads=not types
             ),

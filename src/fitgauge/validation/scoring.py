@@ -81,6 +81,6 @@ def score(predict: Callable[[Dataset], Floats], data: SplitData) -> Tested | Non
 def training_scores(predict: Callable[[Dataset], Floats], data: SplitData) -> Scores:
     def of_chunk(chunk: Dataset, split: Split) -> Stats:
         rows = chunk.take(split.train)
-        return Stats.of(predict(rows) - rows.target.values, rows.weight_values)
+        return Stats.of_errors(predict(rows) - rows.target.values, rows.weight_values)
 
     return Scores.of(data.reduce(of_chunk, Stats.merge, "Scoring"), data.stats.train.target)
