@@ -214,7 +214,5 @@ def test_quoted_cells_and_padded_names_are_copied_and_a_dropped_row_is_counted(w
 
 def test_a_missing_column_is_named_with_the_way_out():
     model = fg.fit(flats(100, seed=0), "rent", degree=1).model
-    with pytest.raises(
-        fg.FitgaugeError, match=r"no column named 'floor'.*needs 'area'.*--drop"
-    ):
+    with pytest.raises(fg.FitgaugeError, match=r"no column named 'floor'.*needs 'area'.*--drop"):
         model.predict({"area": [50], "ward": ["north"]})

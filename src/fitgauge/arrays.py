@@ -169,11 +169,11 @@ def as_weights(weights: Any, rows: int, name: str) -> Floats:
     """One for each row, and not all of them zero."""
     values = as_vector(weights, name)
     check_lengths(**{"the data": rows, name: len(values)})
+    if values.min() >= 0 and 0 < values.max() < np.inf:
+        return values
     check_weights(values, name)
     check_finite(values, name)
-    if not values.any():
-        raise FitgaugeError(f"{name} is zero in every row. Give some rows a positive weight.")
-    return values
+    raise FitgaugeError(f"{name} is zero in every row. Give some rows a positive weight.")
 
 
 def group_means(groups: Integers, values: Floats, weights: Floats | None = None) -> Floats:

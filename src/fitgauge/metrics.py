@@ -82,10 +82,8 @@ class Stats:
         total = len(values) if weights is None else float(weights.sum())
         if is_constant(values):
             return cls(len(values), total, float(values[0]), 0.0)
-        if weights is None:
-            return cls(len(values), total, float(values.mean()), standard_deviation(values))
-        mean = float(weights / total @ values)
-        return cls(len(values), total, mean, root_mean_square(values - mean, weights))
+        mean = values.mean() if weights is None else weights / total @ values
+        return cls(len(values), total, float(mean), standard_deviation(values, weights))
 
     def merge(self, later: "Stats") -> "Stats":
         if not (self.rows and later.rows):
@@ -107,11 +105,7 @@ def mse(y_predicted: Any, y_true: Any, weights: Any = None) -> float:
     >>> mse(y_predicted=[3, 4, 4, 5], y_true=[1, 3, 5, 7])
     2.5
     """
-    error, predicted, truth = _checked_mse(y_predicted, y_true)
-    if weights is None:
-        return error
-    shares = _shares(weights, y_predicted, y_true, len(truth))
-    return float(shares @ np.subtract(predicted, truth, dtype=np.float64) ** 2)
+    return _checked_mse(y_predicted, y_true, weights)[0]
 
 
 def rmse(y_predicted: Any, y_true: Any, weights: Any = None) -> float:
@@ -120,7 +114,7 @@ def rmse(y_predicted: Any, y_true: Any, weights: Any = None) -> float:
     >>> rmse(y_predicted=[4, 5], y_true=[1, 2])
     3.0
     """
-    return _rmse(y_predicted, y_true, weights)[0]
+    return _root(*_checked_mse(y_predicted, y_true, weights))
 
 
 def rsq(y_predicted: Any, y_true: Any, weights: Any = None) -> float:
@@ -131,33 +125,30 @@ def rsq(y_predicted: Any, y_true: Any, weights: Any = None) -> float:
     >>> round(rsq(y_predicted=[3, 4, 4, 5], y_true=[1, 3, 5, 7]), 12)
     0.5
     """
-    error, truth, shares = _rmse(y_predicted, y_true, weights)
-    spread = standard_deviation(truth) if shares is None else Stats.of(truth, shares).spread
+    square, predicted, truth, weights = _checked_mse(y_predicted, y_true, weights)
+    error, spread = _root(square, predicted, truth, weights), standard_deviation(truth, weights)
     if not spread:
         raise FitgaugeError(
-            f"R² is undefined because y_true is constant (every value is {truth[0]:g}), so "
-            "there is no variance to explain. Use mse or rmse for these rows."
+            "R² is undefined because y_true is constant (every value is "
+            f"{truth[_heaviest(weights)]:g}), so there is no variance to explain. Use mse or rmse "
+            "for these rows."
         )
     return Scores.from_spread(len(truth), error, spread).r2
 
 
 def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
-    if weights is not None:
-        values = values * np.sqrt(weights / weights.mean())
-    return _root(_mean_square(values, 0.0), values, 0.0)
+    return _root(_moments(values, 0.0, weights)[0], values, 0.0, weights)
 
 
-def standard_deviation(values: Floats) -> float:
-    # A constant's mean may round to something else, and its spread must be exactly zero.
-    if is_constant(values):
-        return 0.0
-    # A guess at the mean saves a pass. Where it is far off, or rounding shows, go again from there.
+def standard_deviation(values: Floats, weights: Floats | None = None) -> float:
+    # A guess at the mean saves a pass. Where it is far off, or rounding shows, go again.
     guess = float(values[:: len(values) // 256 + 1].mean(dtype=np.float64))
-    square, shift = _moments(values, guess)
+    square, shift = _moments(values, guess, weights, with_mean=True)
     if 1e-280 < square < math.inf and 2 * shift * shift < square:
         return math.sqrt(square - shift * shift)
-    deviations = values.astype(np.float64) - guess
-    return root_mean_square(deviations - deviations.mean())
+    # From one of the values, so that a constant's spread is exactly zero.
+    deviations = values.astype(np.float64) - float(values[_heaviest(weights)])
+    return root_mean_square(deviations - np.average(deviations, weights=weights), weights)
 
 
 def rounding_mse(spread: float, mean: float) -> float:
@@ -182,57 +173,54 @@ def _vector(values: Any, name: str) -> Floats:
     return values if is_single and len(values) else as_vector(values, name)
 
 
-def _shares(weights: Any, y_predicted: Any, y_true: Any, rows: int) -> Floats:
-    check_labels(y_predicted, y_true, weights)
-    values = as_weights(weights, rows, "weights")
-    scaled: Floats = values / values.max()
-    return scaled / float(scaled.sum())
+def _heaviest(weights: Floats | None) -> int:
+    return 0 if weights is None else int(weights.argmax())
 
 
-def _rmse(y_predicted: Any, y_true: Any, weights: Any) -> tuple[float, Floats, Floats | None]:
-    """Also gives the true values of the rows that count, and those rows' shares of the weight."""
-    error, predicted, truth = _checked_mse(y_predicted, y_true)
-    if weights is None:
-        return _root(error, predicted, truth), truth, None
-    shares = _shares(weights, y_predicted, y_true, len(truth))
-    errors = np.subtract(predicted, truth, dtype=np.float64)
-    return root_mean_square(errors, shares), truth[shares > 0].astype(float), shares[shares > 0]
-
-
-def _checked_mse(y_predicted: Any, y_true: Any) -> tuple[float, Floats, Floats]:
+def _checked_mse(
+    y_predicted: Any, y_true: Any, weights: Any
+) -> tuple[float, Floats, Floats, Floats | None]:
+    """Also gives the three as arrays."""
     predicted, truth = _vector(y_predicted, "y_predicted"), _vector(y_true, "y_true")
     check_lengths(y_predicted=len(predicted), y_true=len(truth))
-    check_labels(y_predicted, y_true)
-    error = _mean_square(predicted, truth)
+    check_labels(y_predicted, y_true, weights)
+    if weights is not None:
+        weights = as_weights(weights, len(truth), "weights")
+        # Only their ratios matter, and sums of extreme ones would leave the range of floats.
+        weights = weights if 1e-9 < (top := weights.max()) < 1e9 else weights / top
+    error = _moments(predicted, truth, weights)[0]
     if not math.isfinite(error):  # Any NaN or infinity shows in the sum, so look only then.
         check_finite(predicted, "y_predicted")
         check_finite(truth, "y_true")
-    return error, predicted, truth
-
-
-def _mean_square(values: Floats, centre: Floats | float) -> float:
-    return _moments(values, centre, with_mean=False)[0]
+    return error, predicted, truth, weights
 
 
 @np.errstate(all="ignore")
-def _moments(values: Floats, centre: Floats | float, with_mean: bool = True) -> tuple[float, float]:
+def _moments(
+    values: Floats, centre: Floats | float, weights: Floats | None, with_mean: bool = False
+) -> tuple[float, float]:
     """The mean square and the mean of the differences, in float64 whatever the values' width."""
     squares = total = 0.0
     for start in range(0, len(values), _BLOCK):
         span = slice(start, start + _BLOCK)
         other = centre if isinstance(centre, float) else centre[span].astype(np.float64, copy=False)
         differences = values[span].astype(np.float64, copy=False) - other
-        squares += float(np.dot(differences, differences))
-        total += float(np.dot(differences, _ONES[: len(differences)])) if with_mean else 0.0
-    return squares / len(values), total / len(values)
+        weighted = differences if weights is None else differences * weights[span]
+        squares += float(np.dot(weighted, differences))
+        total += float(np.dot(weighted, _ONES[: len(weighted)])) if with_mean else 0.0
+    count = len(values) if weights is None else weights.sum()
+    return float(squares / count), float(total / count)
 
 
-def _root(mean_square: float, values: Floats, centre: Floats | float) -> float:
-    if 1e-280 < mean_square < math.inf:
-        return math.sqrt(mean_square)
+def _root(square: float, values: Floats, centre: Floats | float, weights: Floats | None) -> float:
+    """Of the mean square of these differences."""
+    if 1e-280 < square < math.inf:
+        return math.sqrt(square)
     # The squares left the range of floats, though their root may be well inside it.
     differences = values.astype(np.float64) - centre
+    if weights is not None:
+        differences *= np.sqrt(weights / weights.mean())
     largest = float(np.abs(differences).max())
     if not 0 < largest < math.inf:
         return largest
-    return largest * math.sqrt(_mean_square(differences / largest, 0.0))
+    return largest * math.sqrt(_moments(differences / largest, 0.0, None)[0])

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,13 +15,12 @@ from fitgauge.errors import FitgaugeError, counted, listed, option
 from fitgauge.model.calibration import reach
 from fitgauge.model.explaining import parts_of
 from fitgauge.model.inversion import Inverse
-from fitgauge.model.model import Model, load
+from fitgauge.model.model import Model, Pieces, load
 from fitgauge.notes import Note
 from fitgauge.runtime.outputs import writing
 from fitgauge.runtime.progress import Progress
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
-from fitgauge.tables.options import ReadOptions
 from fitgauge.tables.reader import read_columns
 from fitgauge.tables.table import Table
 from fitgauge.tables.writers import TableWriter, writer_for
@@ -34,7 +33,6 @@ _CAUTIONS = {
     "not_reached": "Left empty, since the curve never reaches that {}",
     "reached_twice": "Left empty, since the curve reaches that {} more than once",
 }
-_Pieces: TypeAlias = Iterator[tuple[Table, list[Column]]]
 _Job: TypeAlias = Callable[[Table, list[Column], "_Cautions"], "Predictions"]
 
 
@@ -74,7 +72,7 @@ def predict(
     """
     model = model if isinstance(model, Model) else load(model)
     job = _job(model, interval, invert, explain)
-    with _read(model, data, model.read_options(**reading), invert) as pieces:
+    with _read(model, data, reading, invert) as pieces:
         return Predictions(**_joined([vars(job(*piece, _Cautions())) for piece in pieces]))
 
 
@@ -99,10 +97,9 @@ def predict_file(
     inputs = [data, *(model.sources if isinstance(model, Model) else [model])]
     model = model if isinstance(model, Model) else load(model)
     job = _job(model, interval, invert, explain)
-    options = replace(model.read_options(**reading), verbatim=True)
     writer = writer_for("" if hasattr(output, "write") else str(output))
     with writing(output, inputs) as stream:
-        typed = _read(model, data, options, invert)
+        typed = _read(model, data, reading, invert, verbatim=True)
         with typed as pieces, closing(writer(stream)) as opened:
             return _copy(job, pieces, opened, prefix)
 
@@ -117,12 +114,15 @@ def _joined(pieces: list[Any]) -> Any:
 
 
 def _read(
-    model: Model, data: Any, options: ReadOptions, invert: bool
-) -> AbstractContextManager[_Pieces]:
+    model: Model, data: Any, reading: dict[str, Any], invert: bool, verbatim: bool = False
+) -> AbstractContextManager[Pieces]:
     def target_from(table: Table) -> list[Column]:
         is_alone = table.positional and len(table.names) == 1
         return [table.column(table.names[0] if is_alone else table.find(model.target), "number")]
 
+    if not (invert or verbatim):
+        return model.read(data, **reading)
+    options = replace(model.read_options(**reading), verbatim=verbatim)
     if invert:
         return read_columns(data, options, [model.target], target_from)
     return read_columns(data, options, model.features, model.columns_from)
@@ -178,7 +178,7 @@ def _invert(
     return Predictions(prediction=x, outside_range=outside_range, lower=lower, upper=upper)
 
 
-def _copy(job: _Job, pieces: _Pieces, writer: TableWriter, prefix: str) -> list[Note]:
+def _copy(job: _Job, pieces: Pieces, writer: TableWriter, prefix: str) -> list[Note]:
     cautions = _Cautions()
     with Progress("Predicting", None, "rows") as progress:
         for table, columns in pieces:

@@ -17,7 +17,7 @@ from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
 
 # The rows that are explained: fewer, the more terms must be worked out for each.
-_MOST_ROWS, _FEWEST_ROWS, _TERMS = 2000, 200, 20_000_000
+_MOST_ROWS, _FEWEST_ROWS, _TERMS = 1000, 200, 20_000_000
 # A row's work grows with the square of its width, so very wide tables get fewer still.
 _MOST_CELLS = 100_000
 # Someone else's estimator may be slow, so it is asked for about this many predictions.

@@ -13,7 +13,9 @@ from fitgauge.arrays import Flags, Floats, Integers
 _STEPS = 400
 # Beyond the fitted range, x is sought up to a million times that range away.
 _BEYOND = np.geomspace(1e-4, 1e6, _STEPS)
-_HALVINGS = 45
+# A root is found to this many binary places of its cell.
+_BITS = 45
+_POINTS_AT_ONCE = 512
 
 
 class Inverted(NamedTuple):
@@ -91,14 +93,18 @@ class Inverse:
     def _root(
         self, function: Callable[..., Floats], heights: Floats, cells: Integers, y: Floats
     ) -> Floats:
-        """By bisection, within these cells of the grid."""
-        left, right = self._grid[cells], self._grid[cells + 1]
-        sign = np.sign(heights[cells + 1] - heights[cells])
-        for _ in range(_HALVINGS if len(y) else 0):
-            middle = (left + right) / 2
-            is_past = sign * (function(middle) - y) >= 0
-            left, right = np.where(is_past, left, middle), np.where(is_past, middle, right)
-        return right
+        """Within these cells of the grid, by cutting each up: finely, where they are few."""
+        left, width = self._grid[cells], self._grid[cells + 1] - self._grid[cells]
+        sign, short = np.sign(heights[cells + 1] - heights[cells]), np.zeros(len(y))
+        bits = max((_POINTS_AT_ONCE // max(len(y), 1)).bit_length() - 1, 1)
+        # `short` is the share of the cell that is known to fall short of y.
+        for known in range(0, _BITS if len(y) else 0, bits):
+            cuts = 2 ** min(bits, _BITS - known)
+            step = 0.5**known / cuts
+            at = left + width * (short + step * np.arange(1, cuts)[:, None])
+            is_past = sign * (function(at.ravel()).reshape(at.shape) - y) >= 0
+            short += step * np.logical_and.accumulate(~is_past).sum(axis=0)
+        return left + width * (short + 0.5**_BITS)
 
 
 def _crossings(heights: Floats, y: Floats) -> Iterator[tuple[Integers, Integers]]:

@@ -2,11 +2,11 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,10 +25,10 @@ from fitgauge.tables.column import Column
 from fitgauge.tables.frames import plain_numbers
 from fitgauge.tables.options import USER_OPTIONS, ReadOptions, as_names, with_float32
 from fitgauge.tables.reader import read_column, read_columns
-from fitgauge.tables.settling import TypedPieces
 from fitgauge.tables.style import Style
 from fitgauge.tables.table import Table
 
+Pieces: TypeAlias = Iterable[tuple[Table, list[Column]]]
 _CHUNK_CELLS = 1 << 18
 _CHUNK_TERMS = 1 << 22
 _THREADED_CELLS = 1 << 22
@@ -158,9 +158,25 @@ class Model(ModelState):
 
         return export(self, format)
 
-    def read(self, data: Any, **reading: Any) -> AbstractContextManager[TypedPieces]:
+    def read(self, data: Any, **reading: Any) -> AbstractContextManager[Pieces]:
         """A bounded number of rows at a time, with the model's features in them."""
+        if not reading and (columns := self._as_they_are(data)):
+            table = Table(
+                names=self.features, cells=[c.values for c in columns], options=self.reading
+            )
+            return nullcontext([(table, columns)])
         return read_columns(data, self.read_options(**reading), self.features, self.columns_from)
+
+    def _as_they_are(self, data: Any) -> list[Column]:
+        """The features, if they are a few finite numbers and nothing else in the data is of use."""
+        is_simple = self._takes_numbers and not (self.gap_codes or self.weighting)
+        plain = plain_numbers(data, self.features) if is_simple else None
+        if plain is None or len(plain) * len(plain[0]) > _CHUNK_CELLS:
+            return []
+        values = np.ascontiguousarray(plain, dtype=np.float64)
+        is_finite = math.isfinite(np.vdot(values, values))
+        named = zip(self.features, values, strict=True)
+        return [Column(name, "number", own) for name, own in named] if is_finite else []
 
     def read_options(self, **reading: Any) -> ReadOptions:
         """The training table's markers and date format, unless these say otherwise."""

@@ -36,12 +36,7 @@ class Game:
 
     def parts(self) -> Floats:
         """Columns by rows. With the base, a row's parts add up to its prediction."""
-        if len(self.differs) <= _EXACT_COLUMNS:
-            return self._exact()
-        orders, total = _orders(len(self.differs)), np.zeros(self.differs.shape)
-        for order in orders:
-            total += self._along(order)
-        return total / len(orders)
+        return self._exact() if len(self.differs) <= _EXACT_COLUMNS else self._sampled()
 
     def _exact(self) -> Floats:
         bits = 1 << np.arange(len(self.differs))
@@ -55,15 +50,16 @@ class Game:
         parts = _weights(members) @ np.take_along_axis(gains, same_as, axis=1).T
         return np.where(self.differs, parts, 0.0)
 
-    def _along(self, order: Integers) -> Floats:
-        """What each column adds, when they join in this order."""
-        rows, steps = np.nonzero(self.differs[order].T)
-        turns = np.argsort(order)[:, None]
-        gains = self._gains(lambda span: turns <= steps[span], rows)
-        is_first = np.diff(rows, prepend=-1) > 0
-        added = np.zeros(self.differs.shape)
-        added[order[steps], rows] = np.where(is_first, gains, np.diff(gains, prepend=0.0))
-        return added
+    def _sampled(self) -> Floats:
+        """The mean of what each column adds, over some orders of joining."""
+        (columns, count), orders = self.differs.shape, _orders(len(self.differs))
+        turns = np.argsort(orders).T
+        rows, order, steps = np.nonzero(self.differs.T[:, orders])
+        gains = self._gains(lambda span: turns.take(order[span], axis=1) <= steps[span], rows)
+        is_first = np.diff(rows * len(orders) + order, prepend=-1) > 0
+        added = np.where(is_first, gains, np.diff(gains, prepend=0.0))
+        sums = np.bincount(orders[order, steps] * count + rows, added, self.differs.size)
+        return np.divide(sums.reshape(columns, count), len(orders), dtype=np.float64)
 
     def _gains(self, members: Callable[[slice], Flags], rows: Integers) -> Floats:
         """Each case's prediction less the base. A formula may have no value for a mix: no gain."""
@@ -81,11 +77,11 @@ def cost(columns: int) -> int:
 
 
 @lru_cache(maxsize=1)
-def _orders(columns: int) -> list[Integers]:
+def _orders(columns: int) -> Integers:
     """The same for every row, so that no row's parts depend on the others."""
     random = np.random.default_rng(0)
     drawn = [random.permutation(columns) for _ in range(cost(columns) // (2 * columns))]
-    return [*drawn, *(order[::-1] for order in drawn)]
+    return np.vstack([drawn, np.fliplr(drawn)])
 
 
 def _weights(members: Flags) -> Floats:
