@@ -17,7 +17,7 @@ from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.weights import WeightSource
 from fitgauge.errors import FitgaugeError
-from fitgauge.families.registry import family_names, formula_columns, other_families
+from fitgauge.families.registry import family_names, named_features, other_families
 from fitgauge.model.building import train, train_scores, weigher
 from fitgauge.model.model import Model
 from fitgauge.report.command import reproduction
@@ -110,8 +110,7 @@ def fit(
         workers = _workers(client, cleanup)
         opener = partial(open_source, cleanup=cleanup, in_pieces=client is not None)
         source = opener(data, reading, wanted)
-        if formula is not None:
-            used = formula_columns(formula, source.head.names, roles.target)
+        if used := named_features(settings, source.head.names, roles.target):
             roles = replace(roles, features=used, drop=())
         rows, weighting = load_training(source, roles, weights, settings, workers)
         wild = WildRows.of_fit(rows, settings, locate=_locator(source, rows))

@@ -15,7 +15,8 @@ from fitgauge.errors import FitgaugeError, counted, listed, option
 from fitgauge.model.calibration import reach
 from fitgauge.model.explaining import parts_of
 from fitgauge.model.inversion import Inverse
-from fitgauge.model.model import Model, Pieces, load
+from fitgauge.model.model import Model, load
+from fitgauge.model.reading import Pieces
 from fitgauge.notes import Note
 from fitgauge.runtime.outputs import writing
 from fitgauge.runtime.progress import Progress

@@ -1,13 +1,13 @@
 """The families that fitgauge can choose from, and which of them the user's settings allow."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fitgauge.data.settings import Settings
 from fitgauge.errors import FitgaugeError, counted, listed, option, quoted
 from fitgauge.families.calendar.family import CALENDAR
 from fitgauge.families.curves.family import CURVES
-from fitgauge.families.curves.given import formula_columns as formula_columns
-from fitgauge.families.curves.given import judge_formula
+from fitgauge.families.curves.given import formula_columns, judge_formula
 from fitgauge.families.flexible.family import FLEXIBLE
 from fitgauge.families.polynomial.family import POLYNOMIAL
 from fitgauge.families.trees.family import TREES
@@ -59,6 +59,11 @@ def other_families(settings: Settings) -> list[Family]:
     """Those that the settings rule out, which the verdict still holds the model against."""
     allowed = allowed_families(settings)
     return [family for family in FAMILIES if family not in allowed]
+
+
+def named_features(settings: Settings, columns: Sequence[str], target: Any) -> list[str]:
+    """Those that the user's own model names, if there is one that does."""
+    return [] if settings.formula is None else formula_columns(settings.formula, columns, target)
 
 
 def choose_model(training: TrainingSet, watches_noise: bool = False) -> SearchResult:

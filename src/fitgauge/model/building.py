@@ -147,8 +147,7 @@ def train_scores(model: Model, training: TrainingSet) -> Scores:
         return training_scores(predictor_of(model), training.data)
     target = training.data.stats.train.target
     if model.binding != Bounds():
-        x = training.rows.sample().x
-        model.predictor.predict(x, free := np.empty(x.shape[1]))
+        free = model.predictor.predictions(training.rows.sample().x)
         if free.min() < model.binding.floor or free.max() > model.binding.ceiling:
             return training_scores(predictor_of(model), training.data)
     return Scores.from_spread(target.rows, model.predictor.rmse, target.spread)

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fitgauge.arrays import Flags, Floats, Integers
+from fitgauge.arrays import Flags, Floats, Integers, group_means
 from fitgauge.data.weights import Weighting
 from fitgauge.errors import FitgaugeError
 from fitgauge.families.flexible.chebyshev import FlexibleBasis
@@ -81,39 +81,42 @@ def calibrate(
     # A few rows that have shown the noise's growth have nothing more to tell of its shape.
     penalty = 1e6 if growth and len(y) < _FEWEST_ERRORS else max(3, len(design) / 2)
     penalties = np.append(0, np.full(len(design) - 1, penalty))
-    projection = np.linalg.solve(design @ design.T + np.diag(penalties), design)
+    projection = np.asarray(np.linalg.solve(design @ design.T + np.diag(penalties), design))
     leverages = np.einsum("ij,ij->j", design, projection)
 
     excess = sizes / sizes.mean() - 1
     unevenness, terms = (design @ excess) @ (projection @ excess), max(leverages.sum() - 1, 0)
     even = unevenness < SIZE_VARIANCE * (terms + 3.5 * math.sqrt(2 * terms) + 3)
-    if (
-        is_plain
-        and even
-        and not (freedom or growth)
-        and _look_normal(errors)
-        and unit < 1.2 * _noise(predictor)
-    ):
+    may_be_classical = is_plain and even and not (freedom or growth)
+    if may_be_classical and _look_normal(errors) and unit < 1.2 * _noise(predictor):
         return None
 
-    # A gamma regression of the errors' sizes. Its weights are constant, so one solve serves.
-    logs = np.full(len(y), math.log(sizes.mean()))
-    for _ in range(8):
-        working = logs + np.minimum(sizes * np.exp(-logs) - 1, 6)
-        weights = projection @ working
-        logs = weights @ design
-    unseen_logs = logs - (working - logs) * leverages / (1 - leverages)
+    weights, unseen_logs = _log_sizes(sizes, design, projection, leverages)
+    standard = errors * np.exp(-unseen_logs)
     seen = np.minimum(_SHARES, 1 - _SHARES) * (len(y) + 1) >= 0.5
-    quantiles = np.quantile(errors * np.exp(-unseen_logs), _SHARES[seen], method="weibull")
+    quantiles = np.quantile(standard, _SHARES[seen], method="weibull")
     if freedom:
         from scipy.special import stdtrit
 
         # A few levels or rows seldom show their tails, and a new level has an error of its own.
         seen = np.abs(_SCORES) <= 3
-        quantiles = stdtrit(freedom, _SHARES[seen]) * root_mean_square(
-            errors * np.exp(-unseen_logs)
-        )
+        quantiles = stdtrit(freedom, _SHARES[seen]) * root_mean_square(standard)
     return Calibration(basis, weights, _SCORES[seen], quantiles * unit, growth)
+
+
+def _log_sizes(
+    sizes: Floats, design: Floats, projection: Floats, leverages: Floats
+) -> tuple[Floats, Floats]:
+    """A gamma regression of the errors' sizes: its weights, and each row's fit without that row.
+
+    Its rows' weights are constant, so one projection serves every step.
+    """
+    logs = np.full(len(sizes), math.log(sizes.mean()))
+    for _ in range(8):
+        working = logs + np.minimum(sizes * np.exp(-logs) - 1, 6)
+        weights = projection @ working
+        logs = weights @ design
+    return weights, logs - (working - logs) * leverages / (1 - leverages)
 
 
 def _erring_levels(levels: Integers | None, errors: Floats) -> int:
@@ -121,9 +124,8 @@ def _erring_levels(levels: Integers | None, errors: Floats) -> int:
     if levels is None:
         return 0
     members = np.unique(levels, return_inverse=True)[1]
-    sizes = np.bincount(members)
-    shared = (np.bincount(members, errors) / sizes)[members]
-    count, within = len(sizes), len(errors) - len(sizes)
+    means = group_means(members, errors)
+    shared, count, within = means[members], len(means), len(errors) - len(means)
     ratio = (shared @ shared / count) / ((errors - shared) @ (errors - shared) / max(within, 1))
     return count if count < _FEWEST_ERRORS and exceeds_chance(float(ratio), count, within) else 0
 

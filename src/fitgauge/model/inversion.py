@@ -64,9 +64,8 @@ class Inverse:
         if low >= 0:  # Doses and sizes may span many powers of ten.
             near_zero = np.geomspace(1e-6 * (low or 1e-3 * high), high, _STEPS, endpoint=False)
             inner = np.union1d(inner, near_zero[near_zero > low])
-            below = np.union1d(below, np.append(near_zero[near_zero < low], [0.0] * (low > 0)))[
-                ::-1
-            ]
+            down_to_zero = np.append(near_zero[near_zero < low], [0.0] * (low > 0))
+            below = np.union1d(below, down_to_zero)[::-1]
         above = self._on_course(inner[-2:], high + (high - low) * _BEYOND)
         return np.concatenate([self._on_course(inner[1::-1], below)[::-1], inner, above])
 

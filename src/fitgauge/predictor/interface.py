@@ -56,6 +56,10 @@ class Predictor(ABC):
     def predict(self, x: Floats, out: Floats) -> None:
         """`x` is inputs by rows."""
 
+    def predictions(self, x: Floats) -> Floats:
+        self.predict(x, out := np.empty(x.shape[1]))
+        return out
+
     @property
     def reach(self) -> tuple[float, float]:
         """The lowest and the highest prediction that it can make."""

@@ -14,6 +14,8 @@ _joined = subprocess.list2cmdline if os.name == "nt" else shlex.join
 _FLAGS = {"random_state": "seed"}
 # These say where the work is done, and change nothing in the report.
 _LEFT_OUT = ("client",)
+# These may hold the user's rows, which are named and never shown.
+_ROWS = ("data", "target", "test", "X", "y", "groups", "weights", "sample_weight")
 
 
 def reproduction(function: Callable[..., Any], arguments: Mapping[str, Any]) -> str:
@@ -33,7 +35,7 @@ def reproduction(function: Callable[..., Any], arguments: Mapping[str, Any]) -> 
         return _joined(["fitgauge", name, *(w for pair in given.items() for w in _words(*pair))])
     spelled = (
         ("" if defaults[key] is inspect.Parameter.empty else f"{key}=")
-        + (repr(value) if _is_literal(value) and key not in _tables(given) else key)
+        + (repr(value) if _is_literal(value) and not _holds_rows(key, value) else key)
         for key, value in given.items()
     )
     return f"fitgauge.{name}({', '.join(spelled)})"
@@ -44,22 +46,8 @@ def _defaults(function: Callable[..., Any]) -> dict[str, Any]:
     return {name: p.default for name, p in inspect.signature(function).parameters.items()}
 
 
-def _tables(given: Mapping[str, Any]) -> set[str]:
-    """The arguments that hold the user's rows, which are named and never shown."""
-    keys = (
-        "data",
-        "target",
-        "test",
-        "X",
-        "y",
-        "X_test",
-        "y_test",
-        "groups",
-        "weights",
-        "sample_weight",
-        "sample_weight_test",
-    )
-    return {key for key in keys if not isinstance(given.get(key), str)}
+def _holds_rows(name: str, value: Any) -> bool:
+    return name.removesuffix("_test") in _ROWS and not isinstance(value, str)
 
 
 def _is_same(value: Any, default: Any) -> bool:

@@ -41,9 +41,7 @@ class Recipe:
         self, training: TrainingSet, rows: Batch, partner: Predictor | None
     ) -> tuple[Series, Integers]:
         """Also gives the rows' order in it."""
-        days, base = self.clock.days(rows.x), np.zeros(len(rows.y))
-        if partner:
-            partner.predict(rows.x, base)
+        days, base = self.clock.days(rows.x), partner.predictions(rows.x) if partner else 0.0
         order = np.argsort(days, kind="stable")
         scalings = scalings_of(training.encoding.inputs)
         terms = design(self.terms, scalings, rows.x[:, order], days[order])
@@ -71,5 +69,5 @@ class Recipe:
             rows=len(training.rows),
             rmse=0.0,
         )
-        model.predict(rows.x, fitted := np.empty(len(rows.y)))
-        return replace(model, rmse=root_mean_square(fitted - rows.y, rows.weights))
+        errors = model.predictions(rows.x) - rows.y
+        return replace(model, rmse=root_mean_square(errors, rows.weights))

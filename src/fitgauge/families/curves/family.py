@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fitgauge.families.curves.fitting import Folds, Trial, best_start, quick_fit
+from fitgauge.families.curves.fitting import Folds, Start, best_start, quick_fit
 from fitgauge.families.curves.named import NAMES, Form, named_forms
 from fitgauge.families.curves.predictor import Curve
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
@@ -56,26 +56,26 @@ def _contenders(folds: Folds, leader: Candidate | None, best: float) -> list[tup
     if leader and leader.leaves_only_noise:
         most = min(most, int(leader.size))
     forms = named_forms(names, training.encoding.inputs, sample.x, sample.y)
-    started = [best_start(form, sample) for form in forms if len(form.formula.parameters) <= most]
+    scanned = [best_start(form, sample) for form in forms if len(form.formula.parameters) <= most]
 
-    def cost_of(trial: Trial) -> float:
-        size = len(trial.form.formula.parameters) + trial.form.strays
-        return _expected_cost(trial.mse, size, training)
+    def cost_of(start: Start) -> float:
+        size = len(start.form.formula.parameters) + start.form.strays
+        return _expected_cost(start.mse, size, training)
 
     def is_hopeless(size: int, mse: float) -> bool:
         return _expected_cost(mse, size - _GRACE, training) > best
 
     # The most promising go first, and so spare the others most of their steps.
-    trials = []
-    for form, _ in sorted(started, key=cost_of):
+    starts = []
+    for form, _ in sorted(scanned, key=cost_of):
         give_up = partial(is_hopeless, len(form.formula.parameters))
-        if trial := quick_fit(form, sample, give_up, is_wanted=names is not NAMES):
-            trials.append(trial)
-            best = min(best, cost_of(trial))
-    trials.sort(key=cost_of)
-    if not trials or (leader and cost_of(trials[0]) > best + _FAR_BEHIND):
+        if start := quick_fit(form, sample, give_up, is_wanted=names is not NAMES):
+            starts.append(start)
+            best = min(best, cost_of(start))
+    starts.sort(key=cost_of)
+    if not starts or (leader and cost_of(starts[0]) > best + _FAR_BEHIND):
         return []
-    return [(trial.form, cost_of(trial)) for trial in trials[:_CONTENDERS]]
+    return [(start.form, cost_of(start)) for start in starts[:_CONTENDERS]]
 
 
 def _expected_cost(train_mse: float, size: float, training: TrainingSet) -> float:

@@ -44,23 +44,23 @@ def _unit(batch: Batch) -> float:
     return float(batch.y.max() - batch.y.min()) or 1.0
 
 
-class Trial(NamedTuple):
+class Start(NamedTuple):
     """A form with one start, and its MSE there."""
 
     form: Form
     mse: float
 
 
-def best_start(form: Form, sample: Batch) -> Trial:
+def best_start(form: Form, sample: Batch) -> Start:
     losses = problem_of(replace(form, edges=()), sample, _GRID_ROWS).at(form.starts).losses
-    return Trial(
+    return Start(
         replace(form, starts=form.starts[[losses.argmin()]]), losses.min() * _unit(sample) ** 2
     )
 
 
 def quick_fit(
     form: Form, sample: Batch, is_hopeless: Callable[[float], bool], is_wanted: bool
-) -> Trial | None:
+) -> Start | None:
     """None if it does not settle or, unless the user wants this curve, is not sensible."""
     problem, unit = problem_of(replace(form, edges=()), sample), _unit(sample) ** 2
     fits, settled = problem.descend(
@@ -82,7 +82,7 @@ def quick_fit(
         return None
     # A curve of one feature keeps its value at zero, if it has one.
     edges = ((0, 0.0),) if len(form.edges) == 1 and math.isfinite(heights[0]) else form.edges
-    return Trial(replace(form, starts=fits.nonlinear, edges=edges, strays=strays), mse)
+    return Start(replace(form, starts=fits.nonlinear, edges=edges, strays=strays), mse)
 
 
 def _levels_off(problem: Problem, fits: Fits) -> bool:
@@ -130,12 +130,10 @@ class Folds:
         predicted = form.formula.evaluate(problem.x, problem.values(fits))[0]
         is_held = held.any(axis=0)
         held_out = HeldOut(self.rows.order[is_held], np.where(held, predicted, 0).sum(0)[is_held])
-        scores = self.training.scores(*held_out)
+        scores, started = self.training.scores(*held_out), replace(form, starts=fits.nonlinear[:1])
         return Candidate(
             name=f"the {form.title}",
-            fit=lambda training: fit_curve(replace(form, starts=fits.nonlinear[:1]), training.rows)[
-                0
-            ],
+            fit=lambda training: fit_curve(started, training.rows)[0],
             size=len(form.formula.parameters),
             train_mse=root_mean_square(predicted[0] - whole.y, self.batch.weights) ** 2,
             validation=scores if math.isfinite(scores.mse) else None,

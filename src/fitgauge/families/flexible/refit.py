@@ -41,8 +41,8 @@ def refit(plan: Plan, degree: int, rows: Rows, scope: Scope) -> Flexible:
     weights = solve_triangle(triangle[:-1, :-1], triangle[:-1, -1])
     parameters = float(effective_parameters(triangle, penalties)[-1])
     fitted, probe = Flexible(basis, weights, len(rows), math.nan, parameters), rows.sample()
-    fitted.predict(probe.x, predicted := np.empty(len(probe.y)))
-    return replace(fitted, rmse=root_mean_square(predicted - probe.y, probe.weights))
+    errors = fitted.predictions(probe.x) - probe.y
+    return replace(fitted, rmse=root_mean_square(errors, probe.weights))
 
 
 def _scale_like(

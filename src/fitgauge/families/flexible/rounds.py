@@ -119,7 +119,6 @@ def left_one_out(attempt: Attempt, sample: Batch) -> tuple[float, Attempt]:
         target = replace(target, lift=target.lift * float(short))
     error = root_mean_square(target.restore(fitted) - y, sample.weights)
     plan = replace(attempt.plan, basis=replace(basis, target=target))
+    lifted = replace(attempt, plan=plan, rounds=replace(attempt.rounds, target=target))
     # The target's own scale is the simplest, and so wins a near tie.
-    return error * (1 + 0.01 * (target.kind != "same")), replace(
-        attempt, plan=plan, rounds=replace(attempt.rounds, target=target)
-    )
+    return error * (1 + 0.01 * (target.kind != "same")), lifted

@@ -31,9 +31,7 @@ class Recipe:
         share = 1 - self.strength + self.strength * self.start
         partner = leader.fit(training) if leader and share else None
         x, y, weights, *_ = training.rows.sample(sample_size(training))
-        smooth = np.zeros(len(y))
-        if partner:
-            partner.predict(x, smooth)
+        smooth = partner.predictions(x) if partner else np.zeros(len(y))
         rest = y - self.start * smooth
         centre = float(np.average(rest, weights=weights))
         scale = root_mean_square(rest - centre, weights) or 1.0
