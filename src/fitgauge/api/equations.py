@@ -47,27 +47,28 @@ def _lack_of_fit(model: Model, rows: Dataset) -> LackOfFit | None:
     first = level_numbers(rows.take(np.arange(min(len(rows), HELD_OUT_ROWS))).features)
     if first.max() + 1 == len(first):  # This spares most long tables a sort.
         return None
+    levels, parameters = level_numbers(rows.features), int(model.predictor.parameters)
+    count = int(levels.max()) + 1
+    # Many rows of a rounded number repeat by chance, and are no experiment's replicates.
+    if len(rows) - count < count - parameters and len(rows) - parameters >= SMALL_TABLE:
+        return None
     predicted, weights = model.predict_rows(rows.features), rows.weights_of(np.arange(len(rows)))
     if model.weighting and model.weighting.follows_predictions:
         weights = model.weighting.of_predictions(predicted)
-    residuals, parameters = rows.target.values - predicted, int(model.predictor.parameters)
-    return lack_of_fit(level_numbers(rows.features), residuals, weights, parameters)
+    return lack_of_fit(levels, rows.target.values - predicted, weights, parameters)
 
 
 def _about_lack_of_fit(test: LackOfFit | None) -> Iterator[Note]:
-    """Many rows of a rounded number repeat by chance, and are no experiment's replicates."""
-    between, within = test.degrees_of_freedom if test else (0, 0)
-    if test and (within >= between or between + within < SMALL_TABLE):
-        finding = (
-            "The levels stray from the equation by more than their replicates' scatter explains."
-            if test.p_value < 0.05
-            else "The replicates' scatter explains how far the levels are from the equation."
-        )
-        yield Note(
-            "lack_of_fit",
-            f"Lack of fit: F({between:,}, {within:,}) = {test.f:.3g}, "
-            f"p-value {show_p(test.p_value)}. {finding}",
-        )
+    if test is None:
+        return
+    between, within = test.degrees_of_freedom
+    finding = (
+        "The levels stray from the equation by more than their replicates' scatter explains."
+        if test.p_value < 0.05
+        else "The replicates' scatter explains how far the levels are from the equation."
+    )
+    figures = f"F({between:,}, {within:,}) = {test.f:.3g}, p-value {show_p(test.p_value)}"
+    yield Note("lack_of_fit", f"Lack of fit: {figures}. {finding}")
 
 
 def _about_parting(model: Model, search: SearchResult, training: TrainingSet) -> Iterator[Note]:

@@ -31,8 +31,6 @@ _STRAINED_ERROR = 1.3
 
 def has_structure(x: Floats, residuals: Floats, parts: Integers) -> bool:
     """`x` is columns by rows, and `parts` numbers each row's fold."""
-    step = -(-len(residuals) // _ROWS)
-    x, residuals, parts = x[:, ::step], residuals[::step], parts[::step]
     residuals = residuals - residuals.mean()
     if not (len(x) and 0 < (size := root_mean_square(residuals)) < math.inf):
         return False
@@ -98,6 +96,13 @@ def _among_nearest(ranks: Floats, residuals: Floats, parts: Integers) -> tuple[f
 
 def misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
     """Whether a more flexible family is worth a try, which spares most tables its cost."""
+    known, key = training.missed_structure, candidate.predict_held_out
+    if key not in known:
+        known[key] = _misses_structure(training, candidate)
+    return known[key]
+
+
+def _misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
     validation, split = candidate.validation, training.data.split
     if not validation or validation.mse <= 100 * training.rounding_mse:
         return False

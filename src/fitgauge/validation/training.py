@@ -84,6 +84,11 @@ class TrainingSet:
         target = self.data.stats.train.target
         return rounding_mse(target.spread, target.mean)
 
+    @cached_property
+    def missed_structure(self) -> dict[object, bool]:
+        """What `structure.misses_structure` has found so far, by each candidate's predictions."""
+        return {}
+
     def validation_scores(self, mse: float) -> Scores | None:
         """From the error pooled over all the folds; None if that is NaN."""
         if math.isnan(mse):

@@ -16,6 +16,8 @@ _MOST_DEGREE, _CURVED_TERMS, _PAIRED_INPUTS = 10, 60, 8
 # How much larger than a curve's terms those of a line, and of a logarithm, may be for one penalty.
 _LINE, _LOGARITHM = 30.0, 5.0
 _LARGEST_EXPONENT = 700
+# So many rows' terms stay in cache.
+_BLOCK_ROWS = 2048
 _PENALTIES = 10.0 ** np.arange(-7.0, 5.0)[:, None]
 
 
@@ -100,8 +102,8 @@ class Smoother:
 
     def predict(self, x: Floats) -> Floats:
         """On the smoother's own scale."""
-        predicted: Floats = self.intercept + self.coefficients @ self.terms(x)
-        return predicted
+        blocks = np.array_split(x, 1 + x.shape[1] // _BLOCK_ROWS, axis=1)
+        return self.intercept + np.concatenate([self.coefficients @ self.terms(b) for b in blocks])
 
 
 def smooth(
@@ -115,7 +117,8 @@ def smooth(
     count = len(y[rows])
     means = design[:, rows].sum(axis=1) / count
     design -= means[:, None]
-    strengths, directions = np.linalg.eigh(design[:, rows] @ design[:, rows].T)
+    own = design[:, rows]
+    strengths, directions = np.linalg.eigh(own @ own.T)
     rotated, shrunk = directions.T @ design, np.maximum(strengths, 0) + _PENALTIES
     complexity = np.log(shrunk / _PENALTIES).sum(axis=1)
 
@@ -123,7 +126,7 @@ def smooth(
     for scale, stretch in _scales(y[rows]):
         values = scale(y)
         centred = values[rows] - (mean := values[rows].sum() / count)
-        total, along = centred @ centred, rotated[:, rows] @ centred
+        total, along = centred @ centred, own @ centred @ directions
         left = np.maximum(total - (along**2 / shrunk).sum(axis=1), 1e-12 * total + 1e-300)
         costs = (
             (count - 1) * (np.log(left) + 2 * stretch)

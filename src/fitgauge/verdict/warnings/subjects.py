@@ -96,13 +96,15 @@ def _are_arbitrary_numbers(column: Column, dataset: Dataset) -> bool:
 def _is_panel(column: Column, dataset: Dataset) -> bool:
     """Whether another column lists occasions, on most of which each label has one row."""
     known = ~np.isnan(column.values)
-    labels = column.values[known]
+    labels, count = column.values[known], _count(column)
     first = np.flatnonzero(column.values == labels[0])
     for other in (*dataset.clocks, *dataset.features):
-        if len(np.unique(other.values[first])) == len(first):  # One label settles most cases.
-            pairs = np.unique(labels + 1j * other.values[known])
-            if len(pairs) == len(labels) > _count(column) * _count(other) / 2:
-                return True
+        if (
+            len(np.unique(other.values[first])) == len(first)  # One label settles most cases.
+            and 2 * len(labels) > count * _count(other)
+            and len(np.unique(labels + 1j * other.values[known])) == len(labels)
+        ):
+            return True
     return False
 
 
