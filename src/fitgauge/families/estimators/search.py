@@ -100,9 +100,8 @@ class Search:
             elif self._is_complete(setting):
                 errors[position] = self._trials[setting].train_error, self._trials[setting].error
         tried = list(errors)
-        if (
-            hyperparameter.flexibility is None
-        ):  # The value that fits its rows worst is the simplest.
+        if hyperparameter.flexibility is None:
+            # The value that fits its rows worst is the simplest.
             tried.sort(key=lambda i: math.inf if math.isnan(errors[i][0]) else -errors[i][0])
         values = [hyperparameter.values[position] for position in tried]
         marks: dict[int, Mark] = {tried.index(hyperparameter.own): "yours"}
@@ -173,15 +172,19 @@ class Search:
         return trial.candidate.train_mse > share * self._validator.variance
 
     def _is_spent(self, setting: Setting, axis: int) -> bool:
-        """More rounds are slow, so the last doubling must have gained on unseen rows."""
-        earlier = [_moved(setting, axis, setting[axis] - back) for back in (2, 1)]
-        if not self.hyperparameters[axis].costly or not all(map(self._is_complete, earlier)):
+        """More rounds are slow, so the next doubling must promise a gain on unseen rows."""
+        earlier = [_moved(setting, axis, setting[axis] - back) for back in (3, 2, 1)]
+        if not self.hyperparameters[axis].costly or not all(map(self._is_complete, earlier[1:])):
             return False
-        before, last = (self._trials[own] for own in earlier)
+        before, last = (self._trials[own] for own in earlier[1:])
         drop = before.error - last.error
         if setting in self._trials or (drop > 0 and self._is_barely_started(last, 0.7)):
             return False
-        return drop < max(SLIGHT_GAIN * before.error, 0.2 * (before.train_error - last.train_error))
+        if drop < max(SLIGHT_GAIN * before.error, 0.2 * (before.train_error - last.train_error)):
+            return True
+        # From one doubling to the next, the drops shrink by about the same factor.
+        first = self._trials[earlier[0]] if self._is_complete(earlier[0]) else before
+        return drop**2 < LEAST_GAIN * last.error * (first.error - before.error)
 
     def _try(self, setting: Setting, leader: Trial | None, centre: Setting) -> Trial | None:
         if setting not in self._trials and setting not in self.failures:

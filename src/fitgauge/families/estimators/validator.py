@@ -20,7 +20,13 @@ from fitgauge.validation.candidate import Candidate, HeldOut
 from fitgauge.validation.comparison import Comparison, compare
 from fitgauge.validation.learning import LearningCurve, learning_curve
 from fitgauge.validation.losses import SQUARED, Loss
-from fitgauge.validation.thresholds import EVIDENT_GAP, LIKELY_GAIN, RACING_ROWS, SLIGHT_GAIN
+from fitgauge.validation.thresholds import (
+    EVIDENT_GAP,
+    LEAST_GAIN,
+    LIKELY_GAIN,
+    RACING_ROWS,
+    SLIGHT_GAIN,
+)
 from fitgauge.validation.training import TrainingSet
 
 # A fold's training error is measured on at most this many of its rows.
@@ -57,7 +63,7 @@ class Validator:
     # Whether to fit to a rescaled target on a fixed grid. Trees break ties by rounding error, which
     # would otherwise let the units of y tip a close verdict.
     unit_free: bool = False
-    # Whether a race ends as soon as the rival trails, as it may where no verdict hangs on it.
+    # Whether a race ends once the rival has no lead to speak of: no verdict hangs on it.
     hasty: bool = False
 
     @cached_property
@@ -133,11 +139,14 @@ class Validator:
 
     def _is_hopeless(self, leader: Trial, rival: Trial) -> bool:
         found = self.compare(leader, rival)
+        if found.rows < RACING_ROWS:
+            return False
+        if self.hasty:
+            return found.gain < LEAST_GAIN / 2
         # Where the gap is wide, the rulebook takes a smaller gain.
         gap = (leader.candidate.mse - leader.candidate.train_mse) / self.variance
         least = SLIGHT_GAIN if gap > EVIDENT_GAP else LIKELY_GAIN
-        is_behind = found.gain < 0 if self.hasty else found.gain + 2 * found.gain_error < least
-        return found.rows >= RACING_ROWS and is_behind
+        return found.gain + 2 * found.gain_error < least
 
     def _part(self, train: Integers, share: float) -> Integers:
         """The latest rows of an ordered split; otherwise a random part, groups whole."""
