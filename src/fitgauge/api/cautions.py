@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from fitgauge.api.check_references import Reference
-from fitgauge.api.testing import forward_test
+from fitgauge.api.testing import forward_test, refit, refusal
 from fitgauge.arrays import evenly_spread
 from fitgauge.data.dataset import Dataset
-from fitgauge.data.split_data import SplitData, for_training
-from fitgauge.data.splits.splitter import split_table
+from fitgauge.data.split_data import SplitData
 from fitgauge.errors import FitgaugeError, quoted
 from fitgauge.families.registry import choose_model
 from fitgauge.formatting import show_r2
@@ -50,7 +49,7 @@ def find_warnings(
         if found := _held_out_subjects(training, own):
             warnings.append(group_note(*found, bool(dataset.raw)))
         if clock := find_clock(dataset, predictor_of(best)):
-            with suppress(_refusal(dataset)):
+            with suppress(refusal(dataset)):
                 forward = forward_test(training, own, clock)
             warnings += [time_series_note(clock, forward, bool(dataset.raw))] if forward else []
     return warnings, forward
@@ -86,11 +85,6 @@ def warnings_about_split(data: SplitData, reference: Reference | None) -> list[N
     return warnings
 
 
-def _refusal(dataset: Dataset) -> type[Exception]:
-    """Too few rows may be left, and someone else's estimator may refuse a new category."""
-    return Exception if dataset.raw else ValueError
-
-
 def _held_out_subjects(
     training: TrainingSet, own: Candidate
 ) -> tuple[Column, Scores, Scores] | None:
@@ -102,7 +96,7 @@ def _held_out_subjects(
     for column in find_subjects(dataset)[:_MOST_COLUMNS]:
         try:
             grouped = hold_out(training, own, replace(dataset, group=column))
-        except _refusal(dataset):
+        except refusal(dataset):
             continue
         shuffled = _with_subjects_seen(training, own)
         if _is_surely_worse(grouped, shuffled, column, training):
@@ -122,9 +116,7 @@ def _chosen_by_subject(training: TrainingSet, _: Candidate, dataset: Dataset) ->
     """As `group` would have it: the column is no feature, and the model is chosen afresh."""
     rows = evenly_spread(len(dataset), _MOST_ROWS)
     features = tuple(column for column in dataset.features if column is not dataset.group)
-    settings = replace(training.settings, test_size=0, judged=False)
-    data = split_table(replace(dataset, features=features).take(rows), settings)
-    chosen = choose_model(TrainingSet(data, settings, training.weighting)).own
+    chosen = choose_model(training.afresh(replace(dataset, features=features).take(rows))).own
     if chosen.validation is None:
         raise FitgaugeError("The subjects are too few to validate this model.")
     return HeldOut(rows[chosen.held_out.rows], chosen.held_out.predicted)
@@ -132,11 +124,10 @@ def _chosen_by_subject(training: TrainingSet, _: Candidate, dataset: Dataset) ->
 
 def _refitted_by_subject(training: TrainingSet, own: Candidate, dataset: Dataset) -> HeldOut:
     """Stops at as many rows as the time budget allowed the estimator's own folds."""
-    split = split_table(dataset, replace(training.settings, test_size=0)).split
+    split = training.afresh(dataset).data.split
     predicted = np.full(len(dataset), np.nan)
     for train, held in split.fold_rows(_MOST_REFITS):
-        model = fit_model(own, replace(training, data=for_training(dataset.take(train))))
-        predicted[held] = predictor_of(model)(dataset.take(held))
+        predicted[held] = refit(own, training, dataset.take(train))(dataset.take(held))
         if np.count_nonzero(~np.isnan(predicted)) > min(len(own.held_out.rows), _MOST_ROWS):
             break
     return HeldOut.where_known(np.arange(len(dataset)), predicted)

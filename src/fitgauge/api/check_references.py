@@ -1,7 +1,8 @@
 """Evidence from predictions alone: no refit is possible, so reference models stand in."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,13 @@ import numpy as np
 from fitgauge.arrays import Floats, is_constant
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.settings import Settings
-from fitgauge.data.split_data import for_testing
+from fitgauge.data.split_data import for_training
 from fitgauge.data.splits.splitter import split_table
 from fitgauge.errors import FitgaugeError
 from fitgauge.families.registry import choose_model
-from fitgauge.metrics import Scores
 from fitgauge.model.building import fit_model
 from fitgauge.model.model import Model
-from fitgauge.validation.candidate import Candidate, HeldOut, unvalidated
+from fitgauge.validation.candidate import Candidate, HeldOut, predicting
 from fitgauge.validation.comparison import Comparison, compare
 from fitgauge.validation.losses import Loss
 from fitgauge.validation.thresholds import FEW_ROWS, MATERIAL_GAIN, TELLING_COLUMN
@@ -39,28 +39,12 @@ class Reference(NamedTuple):
         return self.model.predict_rows(tuple(c for c in rows.features if c.name in names))
 
 
-@dataclass(frozen=True, eq=False)
-class Contest:
-    """Between sets of predictions for the test rows."""
-
-    rows: Dataset
-    loss: Loss
-    rounding_mse: float
-
-    def compare(self, own: Floats, rival: Floats, name: str) -> Comparison:
-        """On the rows for which both have a prediction."""
-        rows = np.flatnonzero(~np.isnan(own + rival))
-        first, second = (self._candidate(name, HeldOut(rows, p[rows])) for p in (own, rival))
-        return compare(first, second, for_testing(self.rows), self.rounding_mse)
-
-    def _candidate(self, name: str, found: HeldOut) -> Candidate:
-        actual, weights = self.rows.target.values[found.rows], self.rows.weights_of(found.rows)
-        return replace(
-            unvalidated(name, lambda _: None),
-            validation=Scores.of_rows(found.predicted, actual, weights),
-            predict_held_out=lambda: found,
-            loss=self.loss,
-        )
+def compare_on(test: Dataset, loss: Loss, own: Floats, rival: Floats, name: str) -> Comparison:
+    """Two sets of predictions, on the rows for which both have one. `name` is the rival's."""
+    scored = TrainingSet(for_training(replace(test, features=())), Settings())
+    rows = np.flatnonzero(~np.isnan(own + rival))
+    first, second = (predicting(HeldOut(rows, p[rows]), name, loss, scored) for p in (own, rival))
+    return compare(first, second, scored)
 
 
 def with_references(
@@ -68,24 +52,23 @@ def with_references(
 ) -> tuple[Evidence, Reference | None]:
     """Each dataset's first feature is the prediction. References learn from `train` alone."""
     predicted, loss = test.features[0].values, evidence.loss
-    contest = Contest(test, loss, evidence.rounding_mse)
+    contest = partial(compare_on, test, loss)
     evidence = replace(evidence, overreach=overreach(predicted, test.target.values))
-    if len(test) < _FEWEST_TEST_ROWS or (
-        evidence.test and evidence.test.mse <= contest.rounding_mse
-    ):
+    is_exact = evidence.test and evidence.test.mse <= evidence.rounding_mse
+    if len(test) < _FEWEST_TEST_ROWS or is_exact:
         return evidence, None
     level = loss.best_constant(train.target.values, train.weights_of(np.arange(len(train))))
     flat = np.full(len(test), level)
-    evidence = replace(evidence, constant=contest.compare(predicted, flat, constant_name(loss)))
+    evidence = replace(evidence, constant=contest(predicted, flat, constant_name(loss)))
     if len(train) < FEW_ROWS:
         return evidence, None
 
     reference = _reference(replace(train, features=train.features[1:]))
     if reference and reference.candidate.validation:
         training, candidate, rival = *reference[:2], reference.predict(test)
-        found = contest.compare(predicted, rival, candidate.full_name)
-        on_folds = compare(constant(training, loss), candidate, training.data, contest.rounding_mse)
-        has_signal = on_folds.is_sure or contest.compare(flat, rival, "").is_sure
+        found = contest(predicted, rival, candidate.full_name)
+        on_folds = compare(constant(training, loss), candidate, training)
+        has_signal = on_folds.is_sure or contest(flat, rival, "").is_sure
         evidence = replace(evidence, reference=found, has_signal=has_signal)
         # A reference that trails far behind lacks the model's columns, and so cannot vouch for it.
         if found.mse < found.own_mse / (1 - MATERIAL_GAIN):
@@ -96,7 +79,7 @@ def with_references(
         residuals = replace(train.target, values=train.target.values - train.features[0].values)
         if correction := _reference(replace(train, target=residuals)):
             name = "a correction fitted to its training residuals"
-            found = contest.compare(predicted, predicted + correction.predict(test), name)
+            found = contest(predicted, predicted + correction.predict(test), name)
             evidence = replace(evidence, reference=found)
     return evidence, reference
 
@@ -114,11 +97,11 @@ def _reference(dataset: Dataset) -> Reference | None:
 def _narrowed(dataset: Dataset) -> Dataset:
     """A wide table keeps the columns that surely tell something, as many as there is room for."""
     features, y = dataset.features, dataset.target.values
-    widths = np.array([len(column.labels) or 1 for column in features])
-    if np.minimum(widths, _MOST_INPUTS // 4).sum() <= _MOST_INPUTS:
+    widths = np.minimum([len(column.labels) or 1 for column in features], _MOST_INPUTS // 4)
+    if widths.sum() <= _MOST_INPUTS:
         return dataset
     scores = np.array([telling(c.values, y, c.kind == "category") for c in features])
     order = np.argsort(-scores)
-    fits = np.cumsum(np.minimum(widths, _MOST_INPUTS // 4)[order]) <= _MOST_INPUTS
+    fits = np.cumsum(widths[order]) <= _MOST_INPUTS
     kept = {order[0], *order[fits & (scores[order] > TELLING_COLUMN)]}
     return replace(dataset, features=tuple(features[place] for place in sorted(kept)))

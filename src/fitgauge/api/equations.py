@@ -1,13 +1,13 @@
 """What a report adds for a short equation: its runners-up, and its test of fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from fitgauge.arrays import evenly_spread
 from fitgauge.data.dataset import Dataset
-from fitgauge.data.split_data import SplitData, for_training
+from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.hashing import level_numbers
 from fitgauge.data.splits.splitter import SMALL_TABLE
 from fitgauge.errors import quoted
@@ -19,7 +19,7 @@ from fitgauge.model.model import Model
 from fitgauge.notes import Note
 from fitgauge.report.report import Report
 from fitgauge.report.results import Finalist
-from fitgauge.validation.candidate import Candidate, SearchResult
+from fitgauge.validation.candidate import SearchResult
 from fitgauge.validation.thresholds import GLARING_GAIN
 from fitgauge.validation.training import TrainingSet
 
@@ -72,7 +72,8 @@ def _about_lack_of_fit(test: LackOfFit | None) -> Iterator[Note]:
 
 
 def _about_parting(model: Model, search: SearchResult, training: TrainingSet) -> Iterator[Note]:
-    close = _close_rivals(search.finalists)
+    finalists = search.finalists
+    close = [own for own in finalists[1:] if (1 - GLARING_GAIN) * own.mse <= finalists[0].mse]
     if not close or len(model.features) != 1 or model.encoding.inputs[0].kind != "number":
         return
     item, (column,) = model.encoding.inputs[0], training.data.dataset.features
@@ -80,7 +81,8 @@ def _about_parting(model: Model, search: SearchResult, training: TrainingSet) ->
     below = item.low - reach if item.low < 0 else max(item.low - reach, (1 - _REACH) * item.low)
     beyond = [item.high + reach, below] if below < item.low else [item.high + reach]
     ends = [replace(column, values=np.array(beyond))]
-    few = training.with_inputs_kept(data=_sampled(training))
+    train = training.data.split.train
+    few = training.on(training.data.dataset.take(train[evenly_spread(len(train), HELD_OUT_ROWS)]))
     rivals = [fit_model(replace(own, weighting=search.own.weighting), few) for own in close]
     own, others = model.predict_rows(ends), np.array([r.predict_rows(ends) for r in rivals])
     gaps = np.nan_to_num(np.abs(others - own))
@@ -96,12 +98,3 @@ def _about_parting(model: Model, search: SearchResult, training: TrainingSet) ->
             f"= {below:.4g} to {item.high + reach:.4g}, a little beyond the data."
         )
     yield Note("runners_up", message)
-
-
-def _close_rivals(finalists: Sequence[Candidate]) -> list[Candidate]:
-    return [own for own in finalists[1:] if (1 - GLARING_GAIN) * own.mse <= finalists[0].mse]
-
-
-def _sampled(training: TrainingSet) -> SplitData:
-    train = training.data.split.train
-    return for_training(training.data.dataset.take(train[evenly_spread(len(train), HELD_OUT_ROWS)]))

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitgauge.data.split_data import for_training
+from fitgauge.api.testing import refit
 from fitgauge.data.splits.hashing import hash_keys
 from fitgauge.data.splits.split import Fold
 from fitgauge.data.splits.splitter import SMALL_TABLE
-from fitgauge.model.building import fit_model, predictor_of
-from fitgauge.validation.candidate import Candidate, HeldOut
+from fitgauge.validation.candidate import Candidate, HeldOut, predicting
 from fitgauge.validation.comparison import Comparison, compare
 from fitgauge.validation.training import TrainingSet
 from fitgauge.verdict.evidence import Evidence
@@ -40,7 +39,7 @@ def settled(evidence: Evidence, own: Candidate, training: TrainingSet) -> Eviden
         if len(again) < split.folds:
             return evidence
         mine, other = (_revalidated(candidate, training, again) for candidate in (own, first.rival))
-        found.append(replace(compare(mine, other, data, evidence.rounding_mse), rival=first.rival))
+        found.append(replace(compare(mine, other, training), rival=first.rival))
     middle = sorted(found, key=lambda comparison: comparison.gain)[_REPEATS // 2]
     return replace(evidence, relative=replace(middle, repeats=_REPEATS))
 
@@ -52,13 +51,7 @@ def _is_close(evidence: Evidence, comparison: Comparison) -> bool:
 
 
 def _revalidated(candidate: Candidate, training: TrainingSet, folds: list[Fold]) -> Candidate:
-    dataset, predicted = training.data.dataset, []
-    for train, held in folds:
-        model = fit_model(
-            candidate, training.with_inputs_kept(data=for_training(dataset.take(train)))
-        )
-        predicted.append(predictor_of(model)(dataset.take(held)))
-    held_out = HeldOut(np.concatenate([held for _, held in folds]), np.concatenate(predicted))
-    return replace(
-        candidate, validation=training.scores(*held_out), predict_held_out=lambda: held_out
-    )
+    take = training.data.dataset.take
+    predicted = [refit(candidate, training, take(train))(take(held)) for train, held in folds]
+    again = predicting(HeldOut.by_fold(folds, predicted), candidate.name, candidate.loss, training)
+    return replace(again, size=candidate.size)

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fitgauge.api.check_references import Contest
+from fitgauge.api.check_references import compare_on
 from fitgauge.data.dataset import Dataset
 from fitgauge.errors import FitgaugeError, option, quoted
 from fitgauge.formatting import show_error, show_r2, show_share
-from fitgauge.metrics import Stats, rounding_mse
 from fitgauge.notes import Note
 from fitgauge.report.report import Report
 from fitgauge.validation.losses import SQUARED
@@ -36,12 +35,11 @@ def with_floor(report: Report, min_r2: float | None) -> Report:
 
 def with_baseline(report: Report, test: Dataset) -> Report:
     """The model's predictions are the first feature, and the baseline's the last identifier."""
-    baseline, target = test.identifiers[-1], Stats.of(test.target.values)
+    baseline = test.identifiers[-1]
     name = f"the baseline {quoted(baseline.name)}"
     if np.count_nonzero(~np.isnan(baseline.values)) < 2:
         raise FitgaugeError(f"There are too few test predictions in {name} to compare with.")
-    contest = Contest(test, SQUARED, rounding_mse(target.spread, target.mean))
-    found = contest.compare(test.features[0].values, baseline.values, name)
+    found = compare_on(test, SQUARED, test.features[0].values, baseline.values, name)
     report = replace(report, baseline=found.rival.validation)
     figures = f"MSE {show_error(found.mse)} against {show_error(found.own_mse)}"
     outcome = f"{show_share(found.gain)} less" if found.gain > 0 else "no less"

@@ -35,7 +35,7 @@ class Rivals:
     chosen: bool
 
     def compare(self, rival: Candidate) -> Comparison:
-        return compare(self.search.own, rival, self.training.data, self.training.rounding_mse)
+        return compare(self.search.own, rival, self.training)
 
     def added_to(self, evidence: Evidence) -> Evidence:
         search, own = self.search, self.search.own
@@ -54,12 +54,11 @@ class Rivals:
             evidence = replace(evidence, constant=self.compare(flat))
         if not (reference := self._reference(evidence.lags or own.validation.r2 < SLIGHT_GAIN)):
             return evidence
-        data, rounding_mse = self.training.data, self.training.rounding_mse
-        has_signal = flat is not None and compare(flat, reference.rival, data, rounding_mse).is_sure
+        has_signal = flat is not None and compare(flat, reference.rival, self.training).is_sure
         evidence = replace(evidence, reference=reference, has_signal=has_signal)
         if search.compared_with:
             return evidence
-        actual = data.dataset.target.values[own.held_out.rows]
+        actual = self.training.data.dataset.target.values[own.held_out.rows]
         evidence = replace(evidence, overreach=overreach(own.held_out.predicted, actual))
         return evidence.with_stand_in(StandIn(reference.mse, neighbours_mse(self.training)))
 

@@ -1,12 +1,15 @@
 """Scoring a recipe on rows that had no part in choosing or fitting it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from fitgauge.api.outliers import without_slips
-from fitgauge.data.split_data import for_training
+from fitgauge.arrays import Floats
+from fitgauge.data.dataset import Dataset
 from fitgauge.data.splits.splitter import OUTER_FOLDS, split_table
+from fitgauge.errors import FitgaugeError
 from fitgauge.metrics import Scores
 from fitgauge.model.automatic_weights import choose_for_noise
 from fitgauge.model.building import fit_model, predictor_of
@@ -24,6 +27,18 @@ def is_nested(training: TrainingSet) -> bool:
     return training.settings.test_size is None and not len(split.test) and split.folds > 1
 
 
+def refit(
+    candidate: Candidate, training: TrainingSet, rows: Dataset
+) -> Callable[[Dataset], Floats]:
+    """The predictions of the same recipe, fitted to these rows."""
+    return predictor_of(fit_model(candidate, training.on(rows)))
+
+
+def refusal(dataset: Dataset) -> type[Exception]:
+    """What a fit raises if too few rows are left. Someone else's estimator may raise anything."""
+    return Exception if dataset.raw else FitgaugeError
+
+
 def nested_test(
     training: TrainingSet, candidate: Candidate | None, leaves_out: bool
 ) -> Tested | None:
@@ -38,13 +53,12 @@ def nested_test(
         rows = without_slips(rows, split.forward) if leaves_out else rows
         try:
             if candidate:
-                model = fit_model(candidate, training.with_inputs_kept(data=for_training(rows)))
+                predict = refit(candidate, training, rows)
             else:
-                settings = replace(training.settings, test_size=0, judged=False)
-                inner = TrainingSet(split_table(rows, settings), settings, training.weighting)
-                model = fit_model(choose_for_noise(inner).own, inner)
-            predicted[held] = predictor_of(model)(dataset.take(held))
-        except ValueError:  # The rows that are left cannot support such a model.
+                inner = training.afresh(rows)
+                predict = predictor_of(fit_model(choose_for_noise(inner).own, inner))
+            predicted[held] = predict(dataset.take(held))
+        except refusal(dataset):
             return None
     actual = dataset.target.values
     scores = Scores.of_rows(predicted, actual, dataset.weight_values)
@@ -56,6 +70,5 @@ def forward_test(training: TrainingSet, candidate: Candidate, clock: Column) -> 
     timed = training.data.dataset.take(np.flatnonzero(~np.isnan(clock.values)))
     dataset = replace(timed, order=replace(clock, values=clock.present()), group=None)
     data = split_table(dataset, replace(training.settings, test_size=_FORWARD_SHARE))
-    earlier = training.with_inputs_kept(data=for_training(dataset.take(np.sort(data.split.train))))
-    later = score(predictor_of(fit_model(candidate, earlier)), data)
+    later = score(refit(candidate, training, dataset.take(np.sort(data.split.train))), data)
     return later.scores if later else None

@@ -1,14 +1,15 @@
 """What every family hands to the comparison."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers
+from fitgauge.data.splits.split import Fold
 from fitgauge.data.weights import Weighting
 from fitgauge.metrics import Scores
 from fitgauge.notes import Note
@@ -31,6 +32,10 @@ class HeldOut(NamedTuple):
     def where_known(cls, rows: Integers, predicted: Floats) -> "HeldOut":
         known = ~np.isnan(predicted)
         return cls(rows, predicted) if known.all() else cls(rows[known], predicted[known])
+
+    @classmethod
+    def by_fold(cls, folds: Sequence[Fold], predicted: Sequence[Floats]) -> "HeldOut":
+        return cls(np.concatenate([held for _, held in folds]), np.concatenate(predicted))
 
     def take(self, places: Integers | slice) -> "HeldOut":
         return HeldOut(self.rows[places], self.predicted[places])
@@ -117,6 +122,16 @@ def unvalidated(name: str, fit: Callable[[TrainingSet], Any]) -> Candidate:
         train_mse=math.nan,
         validation=None,
         predict_held_out=lambda: nothing,
+    )
+
+
+def predicting(held_out: HeldOut, name: str, loss: Loss, training: TrainingSet) -> Candidate:
+    """A candidate that is known only by its predictions, and cannot be fitted."""
+    return replace(
+        unvalidated(name, lambda _: None),
+        validation=training.scores(*held_out),
+        predict_held_out=lambda: held_out,
+        loss=loss,
     )
 
 

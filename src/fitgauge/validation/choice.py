@@ -43,16 +43,12 @@ def displaces(leader: Candidate, comparison: Comparison, training: TrainingSet) 
     if training.has_few_features and leader.is_short != rival.is_short:
         if leader.is_short:
             return comparison.gain > sure_gain(leader, doubt, training)
-        if not displaces(rival, _compare(rival, leader, training), training):
+        if not displaces(rival, compare(rival, leader, training), training):
             return True
     if rival.is_short:
         old = candidate_cost(leader, comparison.own_mse, training)
         return candidate_cost(rival, comparison.mse, training) < old
     return comparison.gain > max(leader.margin, doubt if leader.margin > 0 else -math.inf)
-
-
-def _compare(own: Candidate, rival: Candidate, training: TrainingSet) -> Comparison:
-    return compare(own, rival, training.data, training.rounding_mse)
 
 
 def _contest(
@@ -71,7 +67,7 @@ def _contest(
         if winner is None or result is None or result.own.validation is None:
             winner = winner or result
             continue
-        comparison = _compare(winner.own, result.own, training)
+        comparison = compare(winner.own, result.own, training)
         if displaces(winner.own, comparison, training):
             story = _why_it_won(comparison, winner.own)
             winner, lead = result, comparison.gain
@@ -107,7 +103,7 @@ def _with_finalists(
     own, others = winner.own, list[Candidate]()
     for rival in (rival for result in results for rival in result.finalists or [result.own]):
         if rival is not own and rival.validation and own.validation:
-            mse = own.mse * (1 - _compare(own, rival, training).gain)
+            mse = own.mse * (1 - compare(own, rival, training).gain)
             others.append(replace(rival, validation=replace(rival.validation, mse=mse)))
     others.sort(key=lambda rival: rival.mse)
     if winner is not results[0]:

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from fitgauge.arrays import Floats
-from fitgauge.data.split_data import SplitData
 from fitgauge.validation.candidate import Candidate
 from fitgauge.validation.losses import SQUARED, Loss
 from fitgauge.validation.score_intervals import student
 from fitgauge.validation.thresholds import MATERIAL_GAIN, SLIGHT_GAIN
+from fitgauge.validation.training import TrainingSet
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,9 +54,9 @@ class Comparison:
         return self.gain >= max(MATERIAL_GAIN, SLIGHT_GAIN + 2 * self.gain_error)
 
 
-def compare(own: Candidate, rival: Candidate, data: SplitData, rounding_mse: float) -> Comparison:
-    """Errors below `rounding_mse` count as equal."""
+def compare(own: Candidate, rival: Candidate, training: TrainingSet) -> Comparison:
     assert rival.validation
+    data, rounding_mse = training.data, training.rounding_mse
     result = partial(Comparison, rival=rival, simpler=rival.size < own.size, loss=own.loss)
     if own.validation is None:
         rows = rival.validation.rows

@@ -39,9 +39,6 @@ class Loss:
             return curved * (np.abs(errors) - curved / 2)
         return _deviance(predicted, actual, self.parameter)
 
-    def mean(self, predicted: Floats, actual: Floats, weights: Floats | None) -> float:
-        return float(np.average(self.by_row(predicted, actual), weights=weights))
-
     def best_constant(self, actual: Floats, weights: Floats) -> float:
         """For Huber's loss the median, which is close to it."""
         if self.kind in ("squared", "tweedie"):

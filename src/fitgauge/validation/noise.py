@@ -1,13 +1,11 @@
 """Whether the noise grows with the signal, and the rule in y that would weight rows to match."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from fitgauge.arrays import Floats, evenly_spread
 from fitgauge.data.dataset import Dataset
-from fitgauge.data.split_data import for_training
 from fitgauge.data.weights import Weighting, with_weights
 from fitgauge.validation import thresholds
 from fitgauge.validation.candidate import Candidate, Noise
@@ -66,7 +64,7 @@ def growing_noise(candidate: Candidate, training: TrainingSet) -> Noise | None:
     x = training.encoding.encoder(rows.features)(slice(None))
     for _ in range(_REFITS):
         weights = rule.of_predictions(predicted)
-        fitted = candidate.fit(_on(with_weights(rows, weights), training))
+        fitted = candidate.fit(training.on(with_weights(rows, weights)))
         if not is_refitted:
             break
         fitted.predict(x, predicted := np.empty(len(y)))
@@ -111,7 +109,3 @@ def weighted_for(training: TrainingSet, noise: Noise) -> TrainingSet:
         return with_weights(rows, noise.rule.of_predictions(found))
 
     return training.with_inputs_kept(data=training.data.then(weigh), weighting=noise.rule)
-
-
-def _on(rows: Dataset, training: TrainingSet) -> TrainingSet:
-    return replace(training.with_inputs_kept(data=for_training(rows)), limit=None)

@@ -9,12 +9,13 @@ import numpy as np
 
 from fitgauge.arrays import Floats, Integers, group_means
 from fitgauge.data.batches import training_rows
+from fitgauge.data.dataset import Dataset
 from fitgauge.data.encoding import Encoding, extended, learn_encoding
 from fitgauge.data.settings import Settings
-from fitgauge.data.split_data import SplitData
+from fitgauge.data.split_data import SplitData, for_training
 from fitgauge.data.splits.hashing import level_numbers
 from fitgauge.data.splits.levels import FEWEST_LEVELS
-from fitgauge.data.splits.splitter import SMALL_TABLE
+from fitgauge.data.splits.splitter import SMALL_TABLE, split_table
 from fitgauge.data.weights import Weighting
 from fitgauge.linalg.axes import learn_axes
 from fitgauge.linalg.rows import Rows
@@ -104,6 +105,15 @@ class TrainingSet:
 
     def with_inputs_kept(self, **changes: Any) -> "TrainingSet":
         return replace(self, fixed_encoding=self.encoding, **changes)
+
+    def on(self, rows: Dataset) -> "TrainingSet":
+        """For fitting the same recipe to these rows."""
+        return self.with_inputs_kept(data=for_training(rows), limit=None)
+
+    def afresh(self, rows: Dataset) -> "TrainingSet":
+        """For choosing a model anew on these rows, with no test and no verdict."""
+        settings = replace(self.settings, test_size=0, judged=False)
+        return TrainingSet(split_table(rows, settings), settings, self.weighting)
 
     @cached_property
     def unsplit(self) -> "TrainingSet":

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitgauge.arrays import Floats
-from fitgauge.validation.candidate import Candidate, HeldOut, unvalidated
+from fitgauge.validation.candidate import Candidate, HeldOut, predicting
 from fitgauge.validation.losses import Loss
 from fitgauge.validation.mid_ranks import mid_ranks
 from fitgauge.validation.training import TrainingSet
@@ -24,15 +24,11 @@ def constant(training: TrainingSet, loss: Loss) -> Candidate:
     """The one number that suits each fold's training rows best."""
     dataset, folds = training.data.dataset, training.data.split.fold_rows(2 * _FOLDS)
     y, weights_of = dataset.target.values, dataset.weights_of
-    predicted = [np.full(len(b), loss.best_constant(y[a], weights_of(a))) for a, b in folds]
-    held_out = HeldOut(np.concatenate([held for _, held in folds]), np.concatenate(predicted))
-    return replace(
-        unvalidated(constant_name(loss), lambda _: None),
-        train_mse=training.data.stats.train.target.spread**2,
-        validation=training.scores(*held_out),
-        predict_held_out=lambda: held_out,
-        loss=loss,
-    )
+    predicted = [
+        np.full(len(held), loss.best_constant(y[train], weights_of(train))) for train, held in folds
+    ]
+    flat = predicting(HeldOut.by_fold(folds, predicted), constant_name(loss), loss, training)
+    return replace(flat, train_mse=training.data.stats.train.target.spread**2)
 
 
 def neighbours_mse(training: TrainingSet) -> float:
@@ -40,7 +36,7 @@ def neighbours_mse(training: TrainingSet) -> float:
     from scipy.spatial import KDTree
 
     data = training.data
-    y, step = data.dataset.target.values, -(-len(data.split.train) // _MOST_ROWS)
+    y, step = data.dataset.target.values, math.ceil(len(data.split.train) / _MOST_ROWS)
     rows = data.split.train[::step]
     x = training.encoding.encoder(data.dataset.features)(rows)
     x = x[np.argsort([-telling(values, y[rows]) for values in x])[:_NEAR_COLUMNS]]
@@ -48,7 +44,7 @@ def neighbours_mse(training: TrainingSet) -> float:
     points = np.full((len(y), len(x)), np.nan)
     points[rows] = (x / np.where(spreads > 0, spreads, 1)).T
     known = np.isfinite(points).all(axis=1)
-    folds = [(a[known[a]], b[known[b]]) for a, b in data.split.fold_rows(_FOLDS)]
+    folds = [[rows[known[rows]] for rows in fold] for fold in data.split.fold_rows(_FOLDS)]
     most = min(_MOST_NEIGHBOURS, *(len(train) for train, _ in folds))
     if not (len(x) and most):
         return math.inf

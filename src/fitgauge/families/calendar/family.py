@@ -64,7 +64,7 @@ def _misses_the_level(training: TrainingSet, leader: Candidate) -> bool:
 
 
 def _gain(training: TrainingSet, own: Candidate, rival: Candidate) -> float:
-    return compare(own, rival, training.data, training.rounding_mse).gain
+    return compare(own, rival, training).gain
 
 
 def _candidate(

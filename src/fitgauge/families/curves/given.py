@@ -80,7 +80,7 @@ def _beats(rival: Candidate, own: Candidate, training: TrainingSet) -> bool:
     """The best of many gains by chance, so it must also win as it would in a choice."""
     if not rival.mse < own.mse:
         return False
-    return displaces(own, compare(own, rival, training.data, training.rounding_mse), training)
+    return displaces(own, compare(own, rival, training), training)
 
 
 def _as_remedy(rival: Candidate, own: Candidate) -> Candidate:

@@ -16,7 +16,7 @@ from fitgauge.data.splits.hashing import hash_keys
 from fitgauge.data.splits.split import Fold
 from fitgauge.families.estimators.inspection import fit_on, fitted
 from fitgauge.runtime.progress import Progress
-from fitgauge.validation.candidate import Candidate, HeldOut
+from fitgauge.validation.candidate import Candidate, HeldOut, predicting
 from fitgauge.validation.comparison import Comparison, compare
 from fitgauge.validation.learning import LearningCurve, learning_curve
 from fitgauge.validation.losses import SQUARED, Loss
@@ -89,8 +89,7 @@ class Validator:
         return time.monotonic() > self.deadline
 
     def compare(self, own: Trial, rival: Trial) -> Comparison:
-        training = self.training
-        return compare(own.candidate, rival.candidate, training.data, training.rounding_mse)
+        return compare(own.candidate, rival.candidate, self.training)
 
     def validate(
         self, recipe: Any, predict: Predict | None = None, leader: Trial | None = None
@@ -157,14 +156,10 @@ class Validator:
         return np.sort(train[np.argsort(hash_keys(keys, 1))[:count]])
 
     def _trial(self, recipe: Any, seen: HeldOut, unseen: HeldOut) -> Trial:
-        candidate = Candidate(
-            name="the model",
+        candidate = replace(
+            predicting(unseen, "the model", self.loss, self.training),
             fit=partial(fit_on, recipe),
-            size=0,
             train_mse=self._error(SQUARED, seen),
-            validation=self.training.scores(*unseen),
-            predict_held_out=lambda: unseen,
-            loss=self.loss,
         )
         if self.loss == SQUARED:
             return Trial(candidate, candidate.train_mse, candidate.mse)
@@ -172,8 +167,8 @@ class Validator:
 
     def _error(self, loss: Loss, found: HeldOut) -> float:
         dataset = self.training.data.dataset
-        weights = dataset.weights.values[found.rows] if dataset.weights else None
-        return loss.mean(found.predicted, dataset.target.values[found.rows], weights)
+        losses = loss.by_row(found.predicted, dataset.target.values[found.rows])
+        return float(np.average(losses, weights=dataset.weights_of(found.rows)))
 
 
 def folds_of(training: TrainingSet) -> list[Fold]:
