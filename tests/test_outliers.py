@@ -275,3 +275,13 @@ def test_wild_rows_beyond_the_sample_are_found(rng, tmp_path, monkeypatch, is_lo
     assert coefficients(report.model) == least_squares(x, y, [*wrong, 11_111])
     assert report.test.rows == 2400 > report.test_without_outliers.rows
     assert report.test_without_outliers.mse == pytest.approx(1, abs=0.1)
+
+
+def test_times_that_repeat_only_among_the_test_rows(rng):
+    x, y = line(rng, 6000)
+    tested, time = kept_back(x, y), np.arange(6000.0)
+    time[tested[0]] = time[tested[1]]
+    wild = [*np.setdiff1d(np.arange(40), tested)[:2], *tested[-3:]]
+    y[wild] += [300, 400, 500, 600, 700]
+    report = fg.fit({"time": time, "x": x, "y": y}, "y", features="x", degree=1)
+    assert list(named(report)) == wild

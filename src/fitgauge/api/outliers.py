@@ -86,11 +86,6 @@ class WildRows:
         """The rows that the model to use does without."""
         return self.search.in_table.slips if self.leaves_out else _NO_ROWS
 
-    @cached_property
-    def named(self) -> Integers:
-        """The table's rows that may be wrong."""
-        return _places(self.search.in_table)
-
     def training_data(self, settings: Settings) -> SplitData:
         data = self.search.data
         return training_without(data, self.untrained, settings) if len(self.untrained) else data
@@ -106,7 +101,7 @@ class WildRows:
         self, tested: Tested, data: SplitData, predict: Callable[[Dataset], Floats]
     ) -> Tested | None:
         """The scores on the test rows of `data` that are not wild. None if that is all of them."""
-        wild = _places(self._in_test_table) if self.separate else self.named
+        wild = (self._in_test_table if self.separate else self.search.in_table).may_be_wrong
         if not len(wild):
             return None
         if data.chunks:
@@ -124,7 +119,8 @@ class WildRows:
         """Whether the verdict may rest on the other rows: all are slips, and none was learned."""
         found = (*self.search.in_table.outliers, *self._in_test_table.outliers)
         are_slips = all(outlier.reading in ("slip", "lone") for outlier in found)
-        return self.overlooks and are_slips and (self.leaves_out or not self._in_training)
+        were_learned = len(self.search.in_training.may_be_wrong) and not self.leaves_out
+        return self.overlooks and are_slips and not were_learned
 
     def reported(self, report: Report, fit: Fitted) -> Report:
         """With the rows named, and a verdict that takes them into account."""
@@ -137,7 +133,7 @@ class WildRows:
         notes = (
             *gap_code_notes(self.unread_codes or {}, are_read=False),
             *wording.outlier_notes(table, self.locate, fate),
-            *self._about_twin(),
+            *self._about_restored(),
             *wording.outlier_notes(separate, self.locate_test, _IN_TEST_TABLE),
         )
         kept, verdict = [outlier for outlier in own if not outlier.left_out], report.verdict
@@ -190,15 +186,11 @@ class WildRows:
         return self.search.in_test_table(self.separate) if self.separate else Finding()
 
     @property
-    def _in_training(self) -> bool:
-        return bool(len(_places(self.search.in_training)))
-
-    @property
     def _restored(self) -> Integers:
         """Rows that passed for slips until the test rows showed more like them."""
         return np.setdiff1d(self.untrained, self.unfitted)
 
-    def _about_twin(self) -> list[Note]:
+    def _about_restored(self) -> list[Note]:
         message = (
             f"The model was chosen and tested without {len(self._restored):,} of those rows, "
             "which passed for slips among the training rows alone."
@@ -211,7 +203,8 @@ class WildRows:
         if not parts:
             return None
         predicted = np.concatenate(list(map(predict, parts)))
-        return sample_of(join_datasets(list(map(_bare, parts))), predicted)
+        bare = [Dataset(features=rows.features, target=rows.target) for rows in parts]
+        return sample_of(join_datasets(bare), predicted)
 
 
 def without_slips(rows: Dataset, forward: bool) -> Dataset:
@@ -220,20 +213,12 @@ def without_slips(rows: Dataset, forward: bool) -> Dataset:
     return other_rows(rows, slips) if len(slips) else rows
 
 
-def _places(finding: Finding) -> Integers:
-    return np.array([o.row for o in finding.outliers if o.reading != "lone"], dtype=np.intp)
-
-
 def _with_all_columns(finding: Finding, data: SplitData) -> Dataset:
     """Someone else's model needs the rows as they were given."""
     if data.chunks and finding.rows:
         return finding.rows
     named = [outlier.row for outlier in finding.outliers]
     return data.dataset.take(np.flatnonzero(np.isin(data.dataset.table_rows, named)))
-
-
-def _bare(rows: Dataset) -> Dataset:
-    return Dataset(features=rows.features, target=rows.target)
 
 
 def _readable(data: SplitData, codes: GapCodes) -> SplitData:

@@ -48,6 +48,10 @@ class Finding:
     def slips(self) -> Integers:
         return np.array([o.row for o in self.outliers if o.reading == "slip"], dtype=np.intp)
 
+    @property
+    def may_be_wrong(self) -> Integers:
+        return np.array([o.row for o in self.outliers if o.reading != "lone"], dtype=np.intp)
+
     def only(self, places: list[int]) -> "Finding":
         if not (places and self.rows):
             return Finding()
@@ -59,8 +63,16 @@ class Finding:
         more = other.only([i for i, o in enumerate(other.outliers) if o.row not in known])
         if not (self.rows and more.rows):
             return self if self.rows else more
-        rows = join_datasets([self.rows, more.rows])
-        return Finding(self.outliers + more.outliers, rows)
+        return Finding(self.outliers + more.outliers, joined(self.rows, more.rows))
+
+
+def joined(*parts: Dataset) -> Dataset:
+    """With an order, and with weights, only if every part has them."""
+    if not all(part.order for part in parts):
+        parts = tuple(replace(part, order=None) for part in parts)
+    if not all(part.weights for part in parts):
+        parts = tuple(replace(part, weights=None) for part in parts)
+    return join_datasets(parts)
 
 
 def as_looked_at(rows: Dataset, forward: bool = False) -> Dataset:

@@ -11,11 +11,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from fitgauge.arrays import Floats, Integers, evenly_spread
-from fitgauge.data.dataset import Dataset, join_datasets
+from fitgauge.data.dataset import Dataset
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.split import Split
 from fitgauge.validation.outliers.columns import most_left_out
-from fitgauge.validation.outliers.finding import Finding, as_looked_at, find
+from fitgauge.validation.outliers.finding import Finding, as_looked_at, find, joined
 from fitgauge.validation.outliers.look import Look
 
 Side: TypeAlias = Literal["train", "test"]
@@ -41,17 +41,16 @@ class OutlierSearch:
         finding, _ = self._first
         if len(self._sample) == self.data.stats.train.target.rows:
             return finding
-        strange = self._shortlist(self.data, "train")
-        return (
-            self._among(self.data.split.train, strange, self._is_followed) if strange else finding
-        )
+        if strange := self._shortlist(self.data, "train"):
+            return self._among(self.data.split.train, strange, self._is_followed)
+        return finding
 
     @cached_property
     def in_table(self) -> Finding:
         trained = self.in_training
         if not (strange := self._shortlist(self.data, "test")):
             return trained
-        strange = join_datasets([*filter(None, [trained.rows]), strange])
+        strange = joined(trained.rows, strange) if trained.rows else strange
         return self._among(np.arange(len(self.data.dataset)), strange).with_others_of(trained)
 
     def in_test_table(self, separate: SplitData) -> Finding:
@@ -61,11 +60,9 @@ class OutlierSearch:
         # Numbered on from the training table's last row, for as long as they are among its rows.
         offset = int(self.data.dataset.table_rows.max()) + 1
         strange = replace(strange, positions=strange.row_numbers + offset, order=None)
-        others = replace(self._some_of(self.data.split.train, len(strange)), order=None)
-        if (others.weights is None) != (strange.weights is None):
-            others, strange = replace(others, weights=None), replace(strange, weights=None)
+        others = self._some_of(self.data.split.train, len(strange))
         most = self._most + most_left_out(separate.stats.test.target.rows)
-        found, _ = find(join_datasets([others, strange]), most)
+        found, _ = find(joined(others, strange), most)
         found = found.only([i for i, o in enumerate(found.outliers) if o.row >= offset])
         own = (replace(o, row=o.row - offset, in_test_table=True) for o in found.outliers)
         return replace(found, outliers=tuple(own))
@@ -98,10 +95,7 @@ class OutlierSearch:
         return as_looked_at(self.data.dataset.take(np.sort(rows[picked])), self.data.split.forward)
 
     def _among(self, rows: Integers, strange: Dataset, is_followed: bool = False) -> Finding:
-        others = self._some_of(rows, len(strange))
-        if not (others.order and strange.order):
-            others, strange = replace(others, order=None), replace(strange, order=None)
-        both = join_datasets([others, strange])
+        both = joined(self._some_of(rows, len(strange)), strange)
         both = both.take(np.unique(both.row_numbers, return_index=True)[1])
         # A shortlist that is full of wild rows has missed others.
         return find(both, min(self._most, self._room - 1), is_followed)[0]
@@ -121,11 +115,8 @@ class OutlierSearch:
             return _strangest(_Shortlist(as_looked_at(rows, forward), strangeness), room)
 
         def merge(first: _Shortlist, later: _Shortlist) -> _Shortlist:
-            parts = [first.rows, later.rows]
-            if not all(part.order for part in parts):
-                parts = [replace(part, order=None) for part in parts]
             both = np.append(first.strangeness, later.strangeness)
-            return _strangest(_Shortlist(join_datasets(parts), both), room)
+            return _strangest(_Shortlist(joined(first.rows, later.rows), both), room)
 
         strange = data.reduce(of_chunk, merge, "Looking for wild rows").rows
         return strange if len(strange) else None
