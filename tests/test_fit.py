@@ -158,6 +158,15 @@ def test_through_the_origin():
     assert {"no_intercept", "negative_r2"} <= set(codes(report))
 
 
+def test_zeros_give_a_line_through_the_origin_nothing_to_fit():
+    y = [2, 1, 3, 5, 4, 6]
+    with pytest.raises(fg.FitgaugeError, match="needs an intercept"):
+        fg.fit([0] * 6, y, intercept=False)
+    report = fg.fit([1, 0, 0, 0, 0, 0], y, intercept=False)
+    assert report.model.coefficients == {"x": pytest.approx(2)}
+    assert report.verdict.kind == "inconclusive"
+
+
 def test_train_is_never_shown_as_test():
     report = fg.fit(range(6), [1, -1, 1, -1, 1, -1], degree=3, test_size=2, shuffle=False)
     assert (report.train.r2, report.test.r2) == pytest.approx((1, -1279))

@@ -43,6 +43,8 @@ class BasisBuilder:
         if doubtful := [column for column, cap in enumerate(caps) if cap < top]:
             for column, values in zip(doubtful, self._distinct(doubtful, top + 1), strict=True):
                 caps[column] = len(values) - 1 if self.intercept else int(np.count_nonzero(values))
+        if not (self.intercept or any(caps) or self.rows.shifts):
+            raise FitgaugeError("Every feature is 0 in every row, so the model needs an intercept.")
         return terms_for(tuple(min(cap, top) for cap in caps), self.rows.shifts, top)
 
     def centred_basis(self, degree: int) -> Basis:
