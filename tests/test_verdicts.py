@@ -59,6 +59,12 @@ def test_another_family_needs_a_clear_20_percent(gain, error, kind):
     assert len(list(about_reference(found))) == (kind == "good")
 
 
+@pytest.mark.parametrize(("gain", "kind"), [(0.55, "overfit"), (0.7, "underfit")])
+def test_another_family_must_be_materially_better_than_a_winning_relative(gain, kind):
+    found = evidence(0.1, relative=rival(True, 0.5, 0.01), reference=rival(False, gain, 0.01))
+    assert judge(found).kind == kind
+
+
 def test_a_gain_that_rests_on_one_fold_is_unsure():
     assert gain_error(np.array([1, 1, 1, 1, 96.0]), np.ones(5)) > 0.7
 

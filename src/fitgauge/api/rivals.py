@@ -10,15 +10,11 @@ from fitgauge.errors import FitgaugeError
 from fitgauge.runtime.threads import numerics
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.choice import choose
-from fitgauge.validation.comparison import Comparison, compare
+from fitgauge.validation.comparison import Comparison, compare, gain
 from fitgauge.validation.dates import has_cycles
 from fitgauge.validation.losses import SQUARED
-from fitgauge.validation.structure import (
-    is_chance_on_levels,
-    may_blame_data_wrongly,
-    misses_structure,
-)
-from fitgauge.validation.thresholds import FEW_ROWS, MATERIAL_GAIN, SLIGHT_GAIN
+from fitgauge.validation.structure import errs_like_noise
+from fitgauge.validation.thresholds import FEW_ROWS, LEVELS_GAIN, MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.validation.training import TrainingSet
 from fitgauge.validation.yardsticks import constant, neighbours_mse
 from fitgauge.verdict.evidence import Evidence, StandIn, overreach
@@ -37,30 +33,25 @@ class Rivals:
     def compare(self, rival: Candidate) -> Comparison:
         return compare(self.search.own, rival, self.training)
 
+    @numerics
     def added_to(self, evidence: Evidence) -> Evidence:
-        search, own = self.search, self.search.own
-        # The model's own family decides first, unless all of it may lack the calendar or a trend.
-        better = winner(evidence)
-        if (better and not (self._has_cycles or evidence.lags)) or own.validation is None:
+        own, training = self.search.own, self.training
+        if own.validation is None:
             return evidence
-        if better:
-            reference = self._reference(is_suspect=True)
-            instead = replace(evidence, relative=None, reference=reference)
-            is_far_better = reference and reference.mse < (1 - MATERIAL_GAIN) * better.mse
-            return instead if is_far_better and winner(instead) else evidence
-        flat = None
-        if not self.chosen and (own.validation.r2 < SLIGHT_GAIN or own.loss != SQUARED):
-            flat = constant(self.training, own.loss)
+        is_beaten, flat = winner(evidence) is not None, None
+        is_in_question = own.validation.r2 < SLIGHT_GAIN or own.loss != SQUARED
+        if is_in_question and not (self.chosen or is_beaten):
+            flat = constant(training, own.loss)
             evidence = replace(evidence, constant=self.compare(flat))
-        if not (reference := self._reference(evidence.lags or own.validation.r2 < SLIGHT_GAIN)):
+        if not (self._are_worth_trying(evidence, is_beaten) and (reference := self._reference())):
             return evidence
-        has_signal = flat is not None and compare(flat, reference.rival, self.training).is_sure
+        has_signal = flat is not None and compare(flat, reference.rival, training).is_sure
         evidence = replace(evidence, reference=reference, has_signal=has_signal)
-        if search.compared_with:
+        if self.search.compared_with:
             return evidence
-        actual = self.training.data.dataset.target.values[own.held_out.rows]
+        actual = training.data.dataset.target.values[own.held_out.rows]
         evidence = replace(evidence, overreach=overreach(own.held_out.predicted, actual))
-        return evidence.with_stand_in(StandIn(reference.mse, neighbours_mse(self.training)))
+        return evidence.with_stand_in(StandIn(reference.mse, neighbours_mse(training)))
 
     def misses_later_levels(self) -> bool:
         """Whether a material share of its error in forward folds is each fold's mean error."""
@@ -73,14 +64,21 @@ class Rivals:
         between = sum(len(fold) * fold.mean() ** 2 for fold in folds if len(fold))
         return bool(between > MATERIAL_GAIN * errors @ errors)
 
-    @numerics
-    def _reference(self, is_suspect: bool) -> Comparison | None:
-        training, search = self.training, self.search
-        if not (self.references and self.rows >= FEW_ROWS):
-            return None
-        is_suspect = is_suspect or self._has_cycles or may_blame_data_wrongly(training, search.own)
-        if search.compared_with and not (is_suspect or misses_structure(training, search.own)):
-            return None
+    def _are_worth_trying(self, evidence: Evidence, is_beaten: bool) -> bool:
+        """Other families are tried unless the model's own can account for its errors.
+
+        A relative that wins does, except for a trend or a cycle, which it may lack as well. So do
+        relatives that gain nothing, where the errors look like noise.
+        """
+        if not self.references or self.rows < FEW_ROWS:
+            return False
+        if evidence.lags or has_cycles(self.training):
+            return True
+        if is_beaten:
+            return False
+        return not (self.search.compared_with and errs_like_noise(self.training, self.search.own))
+
+    def _reference(self) -> Comparison | None:
         try:
             found = choose(self.unlimited, self.references)
         except FitgaugeError:  # Too many columns for our own models.
@@ -88,12 +86,13 @@ class Rivals:
         if found is None or found.own.validation is None:
             return None
         reference = replace(self.compare(found.own), simpler=False)
-        is_chance = search.compared_with and is_chance_on_levels(training, reference)
-        return None if is_chance else reference
+        return None if self.search.compared_with and self._is_chance(reference) else reference
 
-    @cached_property
-    def _has_cycles(self) -> bool:
-        return bool(self.references) and has_cycles(self.training)
+    def _is_chance(self, reference: Comparison) -> bool:
+        """The best of many rivals follows a few levels' own errors some of the way."""
+        training = self.training
+        between = gain(reference.own_mse, training.pure_mse, training.rounding_mse)
+        return 0 < training.data.split.levels < FEW_ROWS and reference.gain < LEVELS_GAIN * between
 
     @cached_property
     def unlimited(self) -> TrainingSet:

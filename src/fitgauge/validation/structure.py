@@ -13,9 +13,8 @@ import numpy as np
 from fitgauge.arrays import Floats, Integers
 from fitgauge.metrics import root_mean_square
 from fitgauge.validation.candidate import Candidate
-from fitgauge.validation.comparison import Comparison, gain
 from fitgauge.validation.mid_ranks import mid_ranks
-from fitgauge.validation.thresholds import ADVICE_R2, FEW_ROWS, LEVELS_GAIN, MATERIAL_GAIN
+from fitgauge.validation.thresholds import ADVICE_R2, MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.validation.training import TrainingSet
 
 _FEWEST_ROWS, _ROWS, _FOLDS = 40, 2000, 5
@@ -108,7 +107,7 @@ def _misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
         return False
     if len(split.train) < _FEWEST_ROWS:
         return False
-    dataset, step = training.data.dataset, -(-len(candidate.held_out.rows) // _ROWS)
+    dataset, step = training.data.dataset, math.ceil(len(candidate.held_out.rows) / _ROWS)
     rows, predicted = candidate.held_out.take(slice(None, None, step))
     residuals = (dataset.target.values[rows] - predicted) * np.sqrt(dataset.weights_of(rows))
     if candidate.hides_structure and _is_strained(candidate, residuals):
@@ -120,19 +119,17 @@ def _misses_structure(training: TrainingSet, candidate: Candidate) -> bool:
     return has_structure(x, residuals, parts[rows])
 
 
-def may_blame_data_wrongly(training: TrainingSet, candidate: Candidate) -> bool:
-    """A few rows or levels have no neighbours to compare, so only a rival can explain a low R²."""
+def errs_like_noise(training: TrainingSet, candidate: Candidate) -> bool:
+    """Whether it explains something, and neighbours show nothing more to explain."""
     validation, split = candidate.validation, training.data.split
-    if not validation or not (split.levels or len(split.train) < _FEWEST_ROWS):
+    if not validation or validation.r2 < SLIGHT_GAIN:
         return False
+    # A few rows or levels have no neighbours to compare, so only a rival can explain a low R².
+    is_blind = split.levels or len(split.train) < _FEWEST_ROWS
     has_room = training.pure_mse < (1 - MATERIAL_GAIN) * validation.mse
-    return validation.r2 < ADVICE_R2 and has_room
-
-
-def is_chance_on_levels(training: TrainingSet, rival: Comparison) -> bool:
-    """The best of many rivals follows a few levels' own errors some of the way."""
-    between = gain(rival.own_mse, training.pure_mse, training.rounding_mse)
-    return 0 < training.data.split.levels < FEW_ROWS and rival.gain < LEVELS_GAIN * between
+    if is_blind and has_room and validation.r2 < ADVICE_R2:
+        return False
+    return not misses_structure(training, candidate)
 
 
 def _is_strained(candidate: Candidate, residuals: Floats) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fitgauge.arrays import Floats
-from fitgauge.formatting import show_share
 from fitgauge.metrics import Scores, correlation
 from fitgauge.validation.comparison import Comparison
 from fitgauge.validation.learning import LearningCurve
@@ -42,7 +41,7 @@ class Evidence:
     loss: Loss = SQUARED
     # Whether it is nonparametric, and misses the level of later rows than it learned from.
     lags: bool = False
-    # See the function of this name.
+    # How far its predictions for unseen rows stray, by `overreach`.
     overreach: float = 0.0
     # Against one number for all rows, where that is in question; and whether the reference surely
     # beats that number.
@@ -53,17 +52,6 @@ class Evidence:
     def with_stand_in(self, stand_in: StandIn) -> "Evidence":
         compared_with = "fitgauge's reference models"
         return replace(self, stand_in=stand_in, compared_with=compared_with, obstacle=None)
-
-    def rival_name(self, comparison: Comparison) -> str:
-        rival = comparison.rival
-        return rival.name if comparison is self.relative else rival.full_name
-
-    def may_be_chance(self, comparison: Comparison) -> str:
-        return (
-            f"On unseen rows, {comparison.rival.full_name} has {show_share(comparison.gain)} less "
-            "error, but they are too few to tell whether the true gain is nothing or a lot. Bring "
-            "more rows."
-        )
 
 
 def overreach(predicted: Floats, actual: Floats) -> float:

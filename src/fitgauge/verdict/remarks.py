@@ -15,24 +15,22 @@ from fitgauge.validation.scoring import Tested
 from fitgauge.validation.thresholds import MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.verdict.evidence import Evidence
 from fitgauge.verdict.rules import judge
+from fitgauge.verdict.wording import gain_of
 
 
 def about_reference(evidence: Evidence) -> Iterator[Note]:
-    rival = evidence.reference
-    if rival is None or not _stands(evidence):
+    reference = evidence.reference
+    if reference is None or not _stands(evidence):
         return
-    if rival.gain < max(SLIGHT_GAIN, rival.gain_error):
+    if reference.gain < max(SLIGHT_GAIN, reference.gain_error):
         return
-    if rival.gain < MATERIAL_GAIN:
+    if reference.gain < MATERIAL_GAIN:
         reason = f", but another family must gain {MATERIAL_GAIN:.0%} to change the verdict."
-    elif rival.is_clear:
+    elif reference.is_clear:
         reason = ". That is a matter of family and not of complexity, but it is worth a try."
     else:
         reason = ", but on these rows that may be chance."
-    gain = show_share(rival.gain)
-    yield Note(
-        "other_family", f"On unseen rows, {rival.rival.full_name} has {gain} less error{reason}"
-    )
+    yield Note("other_family", f"{gain_of(reference)}{reason}")
 
 
 def about_relatives(evidence: Evidence) -> Iterator[Note]:
@@ -65,10 +63,6 @@ def about_r2(*scores: Scores | None) -> Iterator[Note]:
         yield Note("undefined_r2", "R² is undefined on rows whose target does not vary.")
 
 
-def _stands(evidence: Evidence) -> bool:
-    return judge(evidence).kind in ("good", "data-limited")
-
-
 def about_test_rows(model: Model, train: Scores, tested: Tested) -> Iterator[Note]:
     """A polynomial runs wild beyond its training range, and a few such rows can sink a score."""
     dataset, errors = tested.rows, tested.errors
@@ -94,3 +88,7 @@ def about_test_rows(model: Model, train: Scores, tested: Tested) -> Iterator[Not
         rest = Scores.of_rows(actual + errors[~outside], actual)
         message += f" On the other test rows R² is {show_r2(rest.r2)}."
     yield Note("outside_range", message)
+
+
+def _stands(evidence: Evidence) -> bool:
+    return judge(evidence).kind in ("good", "data-limited")

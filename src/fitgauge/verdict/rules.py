@@ -35,7 +35,7 @@ def judge(evidence: Evidence) -> Verdict:
     if better := winner(evidence):
         return Verdict(
             "overfit" if better.simpler else "underfit",
-            wording.beaten(evidence, better, _is_dead(evidence)),
+            wording.beaten(evidence, better, _is_useless(evidence)),
         )
     if evidence.obstacle:
         return Verdict("inconclusive", evidence.obstacle)
@@ -47,48 +47,52 @@ def judge(evidence: Evidence) -> Verdict:
     if evidence.compared_with is None:
         return _by_signs(evidence, unseen)
     if evidence.relative and _is_in_doubt(evidence, evidence.relative):
-        return Verdict("inconclusive", evidence.may_be_chance(evidence.relative))
+        return Verdict("inconclusive", wording.may_be_chance(evidence.relative))
     if evidence.constant and evidence.constant.gain >= MATERIAL_GAIN:
-        return Verdict("inconclusive", evidence.may_be_chance(evidence.constant))
+        return Verdict("inconclusive", wording.may_be_chance(evidence.constant))
     if evidence.stand_in and evidence.reference and _is_open(evidence, evidence.reference):
         return Verdict("inconclusive", wording.may_be_family(evidence.reference))
     if evidence.test and _contradicts(evidence.test, unseen, evidence.rounding_mse):
         return Verdict("inconclusive", wording.contradiction(unseen, evidence.test))
     r2 = _pooled_r2(unseen, evidence.test, evidence.rounding_mse)
     if evidence.loss != SQUARED and (constant := evidence.constant):
-        # These losses grow with the error and not with its square.
-        r2 = 1 - max(1 - constant.gain, 1e-9) ** (
-            -2 if evidence.loss.kind in ("absolute", "quantile") else -1
-        )
+        # Some losses grow with the error and not with its square.
+        power = 2 if evidence.loss.kind in ("absolute", "quantile") else 1
+        r2 = 1 - max(1 - constant.gain, 1e-9) ** -power
     kind: VerdictKind = "good" if r2 >= HIGH_R2 else "data-limited"
     return Verdict(kind, wording.unbeaten(evidence, unseen, r2))
 
 
 def winner(evidence: Evidence) -> Comparison | None:
-    """The rival that predicts unseen rows materially better. The model's own family goes first."""
-    relative, reference = evidence.relative, evidence.reference
+    """The rival that predicts unseen rows materially better.
+
+    A relative is the easier remedy, so another family must be materially better than that too.
+    """
+    relative, other = evidence.relative, _better_family(evidence)
     if relative and _is_material(evidence, relative):
-        return relative
-    if reference and evidence.train.rows >= FEW_ROWS:
-        if evidence.stand_in and (better := _as_relative(evidence, reference, evidence.stand_in)):
-            return better
-        if not evidence.stand_in and _is_better_family(evidence, reference):
-            return reference
-    if not (evidence.constant and _is_dead(evidence)):
-        return None
-    least = evidence.constant.gain / 2 if _is_worse(evidence.constant) else -math.inf
-    rivals = (relative, reference) if least > 0 else (reference,)
+        return other if other and other.mse < (1 - MATERIAL_GAIN) * relative.mse else relative
+    if other or not (evidence.constant and _is_useless(evidence)):
+        return other
+    # Any rival will do that wins back half of what the constant gains, or else the constant.
+    rivals, least = [evidence.reference], -math.inf
+    if _beats_model(evidence.constant):
+        rivals, least = [relative, evidence.reference], evidence.constant.gain / 2
     better = next((rival for rival in rivals if rival and rival.gain > least), evidence.constant)
     return better if better is relative else replace(better, simpler=evidence.train.r2 > WIDE_GAP)
 
 
-def _is_better_family(evidence: Evidence, reference: Comparison) -> bool:
-    if evidence.nonparametric and not evidence.lags:
-        # Within its rows' range no family is more flexible, so a better one is only worth a note:
-        # unless the model does poorly even on its own rows, and the data would get the blame.
-        is_starved = evidence.train.r2 < HIGH_R2 and reference.gain >= GLARING_GAIN
-        return reference.is_clear and is_starved
-    return reference.is_clear
+def _better_family(evidence: Evidence) -> Comparison | None:
+    reference = evidence.reference
+    if reference is None or evidence.train.rows < FEW_ROWS:
+        return None
+    if evidence.stand_in:
+        return _as_relative(evidence, reference, evidence.stand_in)
+    # Within its rows' range no family is more flexible than a nonparametric one, so a better one is
+    # only worth a note: unless the model does poorly even on its own rows, and the data would get
+    # the blame.
+    is_starved = evidence.train.r2 < HIGH_R2 and reference.gain >= GLARING_GAIN
+    may_be_limited = not evidence.nonparametric or evidence.lags or is_starved
+    return reference if reference.is_clear and may_be_limited else None
 
 
 def _as_relative(evidence: Evidence, reference: Comparison, stand_in: StandIn) -> Comparison | None:
@@ -122,17 +126,17 @@ def _is_open(evidence: Evidence, reference: Comparison) -> bool:
     return not (beats_neighbours or evidence.overreach < -STRAYS_SURELY)
 
 
-def _is_worse(constant: Comparison) -> bool:
+def _beats_model(constant: Comparison) -> bool:
     return constant.is_sure or constant.gain >= GLARING_GAIN
 
 
-def _is_dead(evidence: Evidence) -> bool:
+def _is_useless(evidence: Evidence) -> bool:
     """Whether it is surely worse than a constant, or no better where there is surely signal."""
     constant, reference = evidence.constant, evidence.reference
     if constant is None or constant.gain < _evident_r2(evidence.train.rows):
         return False
     # On the folds, any model with a few terms loses a little to the mean of pure noise.
-    if _is_worse(constant) and constant.gain > (SLIGHT_GAIN if evidence.validation else 0):
+    if _beats_model(constant) and constant.gain > (SLIGHT_GAIN if evidence.validation else 0):
         return True
     if not (reference and evidence.has_signal):
         return False

@@ -22,16 +22,18 @@ NOTHING_VARIES = (
     "The target does not vary in the rows that were held out, so there is nothing to judge by. "
     "Split the rows another way, or bring more."
 )
-
-
 _ADD_FEATURES = "Add the model's feature columns, or use fitgauge.diagnose."
 
 
-def beaten(evidence: Evidence, better: Comparison, is_dead: bool) -> str:
+def gain_of(found: Comparison) -> str:
+    return f"On unseen rows, {found.rival.full_name} has {show_share(found.gain)} less error"
+
+
+def beaten(evidence: Evidence, better: Comparison, is_useless: bool) -> str:
     own, other = (show_error(mse, evidence.rounding_mse) for mse in (better.own_mse, better.mse))
     if better.loss != SQUARED:
         own, other = map(show_error, better.losses)
-    name = evidence.rival_name(better)
+    name = better.rival.name if better is evidence.relative else better.rival.full_name
     if better.own_mse == math.inf:
         return (
             f"{evidence.name} has so many terms for {evidence.train.rows:,} training rows that it "
@@ -50,7 +52,7 @@ def beaten(evidence: Evidence, better: Comparison, is_dead: bool) -> str:
         fault = "cannot follow a trend beyond its training rows"
     elif better is not evidence.relative:
         fault = "misses part of the pattern in the data"
-    if is_dead and (constant := evidence.constant):
+    if is_useless and (constant := evidence.constant):
         than = "worse than" if constant.is_sure or constant.gain > SLIGHT_GAIN else "no better than"
         fault = f"{f'{fault}, and ' * better.simpler}does {than} {constant.rival.name}"
     if better.gain < 0.005 and evidence.has_signal:
@@ -61,11 +63,17 @@ def beaten(evidence: Evidence, better: Comparison, is_dead: bool) -> str:
     )
 
 
+def may_be_chance(comparison: Comparison) -> str:
+    return (
+        f"{gain_of(comparison)}, but they are too few to tell whether the true gain is nothing or "
+        "a lot. Bring more rows."
+    )
+
+
 def may_be_family(reference: Comparison) -> str:
     return (
-        f"On unseen rows, {reference.rival.full_name} has {show_share(reference.gain)} less error, "
-        "but the predictions cannot tell whether that comes of the model's settings, its family or "
-        "chance. Trying its relatives, with fitgauge.diagnose, can."
+        f"{gain_of(reference)}, but the predictions cannot tell whether that comes of the model's "
+        "settings, its family or chance. Trying its relatives, with fitgauge.diagnose, can."
     )
 
 
@@ -114,21 +122,19 @@ def contradiction(validation: Scores, test: Scores) -> str:
 
 def unbeaten(evidence: Evidence, unseen: Scores, r2: float) -> str:
     """`r2` is that of the folds and the test rows together."""
+    opening = f"{evidence.name} does about as well as {evidence.compared_with}"
+    if evidence.stand_in and evidence.reference and evidence.reference.gain >= MATERIAL_GAIN:
+        opening = f"{evidence.name} shows no sign of learned noise or of being too simple"
+    if evidence.loss != SQUARED and (constant := evidence.constant):
+        own, flat = map(show_error, constant.losses)
+        figures = f"{evidence.loss.name} is {own}, against {flat} for {constant.rival.name}"
+        return f"{opening}. On unseen rows its {figures}."
     train, test = evidence.train, evidence.test
     named = (("validation", evidence.validation), ("test", test))
     scores = ", ".join(f"{name} R² {show_r2(s.r2)}" for name, s in named if s and s.r2 <= 1)
     # Rounded down, so that no share on one side of the convention reads as on the other.
     share = show_share(r2 if r2 > 0.99 else math.floor(100 * r2) / 100) if r2 >= 0.01 else "none"
-    opening = f"{evidence.name} does about as well as {evidence.compared_with}"
-    if evidence.stand_in and evidence.reference and evidence.reference.gain >= MATERIAL_GAIN:
-        opening = f"{evidence.name} shows no sign of learned noise or of being too simple"
     sentences = [f"{opening}, and explains {share} of the variation in unseen rows ({scores})."]
-    if evidence.loss != SQUARED and (constant := evidence.constant):
-        own, flat = map(show_error, constant.losses)
-        return (
-            f"{opening}. On unseen rows its "
-            f"{evidence.loss.name} is {own}, against {flat} for {constant.rival.name}."
-        )
     if test and test.r2 < r2 - 2 * WIDE_GAP and test.mse < unseen.mse / (1 - GLARING_GAIN):
         sentences.append(
             f"The test R² is lower as those rows vary little: their RMSE is "
