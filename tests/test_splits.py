@@ -183,6 +183,6 @@ def test_an_ordered_split_that_misses_the_latest_rows_is_flagged(series):
     )
     assert "not_latest" not in codes(fg.fit(series, "y", shuffle=False))
     panel = series.assign(day=list(series.day[:20]) * 10, site=np.repeat(range(10), 20))
-    assert "groups overlap" in message(
-        fg.fit(panel, "y", group="site", order_by="day"), "not_latest"
-    )
+    warning = message(fg.fit(panel, "y", group="site", order_by="day"), "not_latest")
+    assert "groups overlap" in warning
+    assert "group= in Python" in warning

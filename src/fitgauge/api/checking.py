@@ -34,7 +34,7 @@ from fitgauge.metrics import Scores, rounding_mse
 from fitgauge.notes import Note
 from fitgauge.report.command import reproduction
 from fitgauge.report.report import Report
-from fitgauge.report.sample import sample_of
+from fitgauge.report.sample import RowSample, sample_of
 from fitgauge.runtime.outputs import local_paths
 from fitgauge.runtime.threads import numerics
 from fitgauge.tables.column import Column
@@ -98,10 +98,8 @@ def check(
             f"Give either a table of predictions, or both {option('train_r2')} and "
             f"{option('test_r2')}."
         )
-    if not all(
-        isinstance(name, str)
-        for name in (actual, predicted, split, "" if baseline is None else baseline)
-    ):
+    are_names = all(isinstance(name, str) for name in (actual, predicted, split))
+    if not (are_names and isinstance(baseline, str | None)):
         raise FitgaugeError(
             "actual, predicted, split and baseline must be columns' names. To pass arrays, make a "
             "table of them: check({'actual': ..., 'predicted': ..., 'split': ...})."
@@ -188,18 +186,15 @@ def _report(
         rounding_mse=rounding_mse(train.actual.spread, train.actual.mean),
     )
     evidence, reference = with_references(scores, train.sample, test.sample)
-    train_rows, test_rows = (
-        replace(s.sample, features=s.sample.features[1:]) for s in (train, test)
-    )
     rows = _as_one_table(train.sample, test.sample)
     warnings = warnings_about_split(rows, reference)
-    seen = _what_was_seen(evidence, [column.name for column in test_rows.features])
+    seen = _what_was_seen(evidence, [column.name for column in rows.dataset.features])
     report = write_report(
         evidence,
         notes=(*warnings, *[_TOO_GOOD] * (test.scores.rmse == 0), seen, *notes),
-        target=test_rows.target.name,
-        train_sample=sample_of(train_rows, train.sample.features[0].values),
-        test_sample=sample_of(test_rows, test.sample.features[0].values),
+        target=rows.dataset.target.name,
+        train_sample=_sample(train.sample),
+        test_sample=_sample(test.sample),
     )
     wild = WildRows.of_others(rows, None, overlooks=False, locate=locate)
     both = rows.dataset
@@ -207,6 +202,10 @@ def _report(
     report = wild.reported(report, Fitted(lambda named: named.X, lambda: errors_by_row))
     has_both = TEST in sides and VALIDATION in sides
     return replace(report, validation=sides[VALIDATION].scores) if has_both else report
+
+
+def _sample(rows: Dataset) -> RowSample:
+    return sample_of(replace(rows, features=rows.features[1:]), rows.features[0].values)
 
 
 def _as_one_table(train: Dataset, test: Dataset) -> SplitData:

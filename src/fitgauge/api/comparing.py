@@ -85,10 +85,9 @@ def compare(
     if not is_shared:
         names = listed(list(dict.fromkeys(loss.name for loss in losses)))
         notes.append(Note("loss", f"They were trained for {names}, and are compared on MSE."))
-    if dataset.weights and (
-        names := listed([n for n in ranked if not weight_parameter(recipes[n])])
-    ):
-        notes.append(Note("unweighted_fit", f"Only the scores are weighted for {names}."))
+    if unweighted := [n for n in ranked if dataset.weights and not weight_parameter(recipes[n])]:
+        message = f"Only the scores are weighted for {listed(unweighted)}."
+        notes.append(Note("unweighted_fit", message))
     return Comparison(
         best=best,
         tied=(best, *(name for name in others if gains[best][name].interval[0] <= 0)),

@@ -28,6 +28,8 @@ from fitgauge.tables.table import Table
 _MANY_LABELS = 20
 # As a share of the smallest side.
 _MANY_UNPREDICTED = 0.05
+# A column that correlates so closely with the errors is a rounded copy of them.
+_ECHO = 0.9995
 
 
 def find_roles(table: Table, **given: str | None) -> list[str]:
@@ -108,14 +110,11 @@ def read_predictions(
 
     Any baseline is the last of each sample's identifiers.
     """
-    scored = [Field.of(source.head.column(name, "number")) for name in roles[:2]]
-    fields, split = (
-        list(map(Field.of, features)),
-        Field.of(source.head.column(roles[2], "category")),
-    )
-    column = weight_column(weights, source.head)
-    weighed = column and Field.of(source.head.column(column, "number"))
     head, named = source.head, {column.name: column for column in features}
+    scored = [Field.of(head.column(name, "number")) for name in roles[:2]]
+    fields, split = list(map(Field.of, features)), Field.of(head.column(roles[2], "category"))
+    column = weight_column(weights, head)
+    weighed = column and Field.of(head.column(column, "number"))
     used = {*roles, *named, *filter(None, [column, baseline])}
     clocks = [Field.of(c) for c in find_clocks(head, named, roles[0]) if c.name not in roles]
     labels = list(map(Field.of, find_identifiers(head, named, used, is_head=True)))
@@ -137,9 +136,9 @@ def read_predictions(
             positions=np.arange(start, start + len(table)),
         )
 
-    given = None if weights is None else weight_source(weights, typed(source.head, 0))
+    given = None if weights is None else weight_source(weights, typed(head, 0))
     by_label: dict[str, tuple[str, Side]] = {}
-    notes, start, unpredicted = dict.fromkeys(source.head.notes), 0, 0
+    notes, start, unpredicted = dict.fromkeys(head.notes), 0, 0
     with Progress("Reading", sum(source.sizes) or None, "rows") as progress:
         for table in source.tables():
             chunk = _weighted(typed(table, start), given)
@@ -173,10 +172,9 @@ def read_predictions(
         message += ", or no weight." if given else "."
         notes[Note("incomplete_rows", message.replace("' and '", "' or '"))] = None
     if unpredicted > _MANY_UNPREDICTED * min((own.rows for own in by_side.values()), default=0):
-        message = (
-            f"The model gave no prediction for {counted(unpredicted, 'row')}. The scores leave"
-        )
-        notes[Note("missing_predictions", f"{message} them out, and may flatter it.")] = None
+        message = f"The model gave no prediction for {counted(unpredicted, 'row')}."
+        message += " The scores leave them out, and may flatter it."
+        notes[Note("missing_predictions", message)] = None
     by_side = {key: side.without(list(unreadable)) for key, side in by_side.items()}
     by_side, idle = (by_side, []) if insisted else _without_constants(by_side)
     return by_side, [*notes, *unreadable.values(), *idle]
@@ -201,12 +199,11 @@ def without_echoes(train: Side, test: Side) -> tuple[Side, Side, list[Note]]:
     def echoes(values: Floats) -> bool:
         if np.array_equal(values, actual):
             return True
-        pairs = (
-            (values[known], e[known])
-            for e in worked_out
-            if (known := np.isfinite(values + e)).any()
-        )
-        return any(abs(correlation(*pair)) > 0.9995 for pair in pairs)
+        for measure in worked_out:
+            known = np.isfinite(values + measure)
+            if known.any() and abs(correlation(values[known], measure[known])) > _ECHO:
+                return True
+        return False
 
     pairs = zip(train.sample.features[1:], features, strict=True)
     aside = [column.name for column, values in pairs if len(actual) >= 10 and echoes(values)]

@@ -28,7 +28,6 @@ _SYNONYMS = {
         "objective loss_function",
     ),
 }
-_POISSON, _GAMMA = Loss("tweedie", 1.0), Loss("tweedie", 2.0)
 _ABSOLUTE = ("absolute_error", "absoluteerror", "regression_l1", "l1", "mean_absolute_error", "mae")
 
 
@@ -90,6 +89,6 @@ def _own_loss(step: Any, errors: Floats) -> Loss:
         return Loss("huber", number(1.0, "huber_slope"))
     if name == "tweedie":
         return Loss("tweedie", number(1.5, "variance_power", "tweedie_variance_power"))
-    if name in _ABSOLUTE:
-        return Loss("absolute")
-    return {"poisson": _POISSON, "gamma": _GAMMA}.get(name, SQUARED)
+    if name in ("poisson", "gamma"):
+        return Loss("tweedie", 1.0 if name == "poisson" else 2.0)
+    return Loss("absolute") if name in _ABSOLUTE else SQUARED

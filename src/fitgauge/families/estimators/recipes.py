@@ -96,15 +96,13 @@ def is_reproduced(
     def refit(seed: int) -> Floats:
         return predictions(fitted(recipe_of(estimator, seed), dataset), rows.X)
 
-    own, again = (
-        predictions(estimator, rows.X),
-        predictions(copy, rows.X) if separate else refit(seed),
-    )
+    own = predictions(estimator, rows.X)
+    again = predictions(copy, rows.X) if separate else refit(seed)
     slight = OTHER_MODEL * np.mean((own - rows.target.values) ** 2) + training.rounding_mse
     excess = np.mean((own - again) ** 2) - slight
-    return bool(
-        excess <= 0 or excess <= OTHER_THAN_CHANCE * np.mean((again - refit(seed + 1)) ** 2)
-    )
+    if excess <= 0:
+        return True
+    return bool(excess <= OTHER_THAN_CHANCE * np.mean((again - refit(seed + 1)) ** 2))
 
 
 def _stops_early(recipe: Any) -> bool:

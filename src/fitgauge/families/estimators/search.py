@@ -37,7 +37,7 @@ class Search:
         # What each relative that could not be fitted said.
         self.failures: dict[Setting, str] = {}
         self.was_cut_short = False
-        self._validate(self.start, None, reach=False)
+        self._by_shortcut(self.start, None, reach=False)
         self._own = self._trials[self.start]
         self.own = replace(self._own.candidate, fit=partial(fit_on, recipe))
 
@@ -64,7 +64,7 @@ class Search:
         """From the best relative on, one hyperparameter after another, until none gains."""
         best = self._leader
         assert best
-        self._validator = replace(self._validator, hasty=True)
+        self._validator = replace(self._validator, is_hasty=True)
         main, count = self._axes(best)[0], len(self.start)
         # Boosting is slow, and gains little from a second time round.
         most = count if self.hyperparameters[0].costly else math.inf
@@ -134,12 +134,10 @@ class Search:
         return [axis for axis, position in enumerate(setting) if position != self.start[axis]]
 
     def _is_complete(self, setting: Setting) -> bool:
+        """Whether it was validated on every fold, and not given up in a race."""
         found = self._trials.get(setting)
-        return found is not None and len(found.candidate.held_out.rows) == self._rows
-
-    @property
-    def _rows(self) -> int:
-        return len(self.own.held_out.rows)
+        rows = len(self.own.held_out.rows)
+        return found is not None and len(found.candidate.held_out.rows) == rows
 
     def _best(self, settings: list[Setting]) -> Setting:
         return min(filter(self._is_complete, settings), key=lambda s: self._trials[s].error)
@@ -191,8 +189,8 @@ class Search:
             try:
                 if setting[0] != centre[0] or centre != self.start:
                     reach = centre == self.start or not self.hyperparameters[0].costly
-                    self._validate(setting, leader, reach)
-                else:
+                    self._by_shortcut(setting, leader, reach)
+                else:  # The verdict needs no other value of the first hyperparameter here.
                     self._refit(setting, leader)
             except OutOfTimeError:
                 self.was_cut_short = True
@@ -200,7 +198,7 @@ class Search:
                 self.failures[setting] = reason(error)
         return self._trials.get(setting)
 
-    def _validate(self, setting: Setting, leader: Trial | None, reach: bool) -> None:
+    def _by_shortcut(self, setting: Setting, leader: Trial | None, reach: bool) -> None:
         """With all that the first hyperparameter's shortcut gives from the same fits."""
         first = self.hyperparameters[0] if self.hyperparameters else None
         if first and (shortcut := first.shortcut):

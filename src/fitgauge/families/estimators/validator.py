@@ -62,16 +62,16 @@ class Validator:
     deadline: float = math.inf
     # Whether to fit to a rescaled target on a fixed grid. Trees break ties by rounding error, which
     # would otherwise let the units of y tip a close verdict.
-    unit_free: bool = False
+    is_unit_free: bool = False
     # Whether a race ends once the rival has no lead to speak of: no verdict hangs on it.
-    hasty: bool = False
+    is_hasty: bool = False
 
     @cached_property
     def _rescaled(self) -> tuple[Dataset, float]:
         """The rows that the estimators are fitted to, and their target's unit."""
         dataset, unit = self.training.data.dataset, self.training.data.stats.train.target.spread
         dataset = replace(dataset, features=(), clocks=(), identifiers=())
-        if not (self.unit_free and unit):
+        if not (self.is_unit_free and unit):
             return dataset, 1.0
         y = np.round(dataset.target.values / unit * _GRID) / _GRID
         return replace(dataset, target=replace(dataset.target, values=y)), unit
@@ -140,7 +140,7 @@ class Validator:
         found = self.compare(leader, rival)
         if found.rows < RACING_ROWS:
             return False
-        if self.hasty:
+        if self.is_hasty:
             return found.gain < LEAST_GAIN / 2
         # Where the gap is wide, the rulebook takes a smaller gain.
         gap = (leader.candidate.mse - leader.candidate.train_mse) / self.variance

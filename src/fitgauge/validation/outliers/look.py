@@ -20,11 +20,7 @@ from fitgauge.validation.outliers.columns import (
     usual_ends,
 )
 from fitgauge.validation.outliers.smoother import Smoother, smooth
-from fitgauge.validation.outliers.tail import (
-    apart,
-    suspect,
-    wrong_sign,
-)
+from fitgauge.validation.outliers.tail import apart, suspect, wrong_sign
 
 _MOST_FITS, _MOST_INPUTS = 4, 150
 

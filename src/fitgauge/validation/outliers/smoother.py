@@ -128,11 +128,8 @@ def smooth(
         centred = values[rows] - (mean := values[rows].sum() / count)
         total, along = centred @ centred, own @ centred @ directions
         left = np.maximum(total - (along**2 / shrunk).sum(axis=1), 1e-12 * total + 1e-300)
-        costs = (
-            (count - 1) * (np.log(left) + 2 * stretch)
-            + complexity
-            + thresholds.SKEW_CREDIT * scale.power
-        )
+        misfit = (count - 1) * (np.log(left) + 2 * stretch)
+        costs = misfit + complexity + thresholds.SKEW_CREDIT * scale.power
         best = costs.argmin()
         fits.append((costs[best], scale, values, mean, total, along, shrunk[best]))
     _, scale, values, mean, total, along, divisors = min(fits, key=lambda fit: fit[0])

@@ -12,7 +12,7 @@ from fitgauge.arrays import Flags, Floats
 from fitgauge.validation import thresholds
 
 # The fewest and the most rows that a tail is measured on.
-_TAIL_ROWS = (4, 30)
+_SHORTEST_TAIL, _LONGEST_TAIL = 4, 30
 
 
 def suspect(sizes: Floats, slack: float = 0.0) -> Flags:
@@ -30,13 +30,12 @@ def apart(
     The lowest, so that wild rows cannot hide each other.
     """
     ordered, steps = _steps(sizes, slack)
-    length = min(max(len(sizes) // 4, _TAIL_ROWS[0]), _TAIL_ROWS[1])
+    length = min(max(len(sizes) // 4, _SHORTEST_TAIL), _LONGEST_TAIL)
     for last in np.flatnonzero(steps[: _most(len(sizes))] > math.log(least))[::-1]:
         tail = steps[last + 1 : last + 1 + length]
-        usual = thresholds.USUAL_TAIL * thresholds.USUAL_TAIL_ROWS
-        heaviness = (usual + tail @ np.arange(1, len(tail) + 1)) / (
-            thresholds.USUAL_TAIL_ROWS + len(tail)
-        )
+        prior, prior_rows = thresholds.USUAL_TAIL, thresholds.USUAL_TAIL_ROWS
+        total = prior * prior_rows + tail @ np.arange(1, len(tail) + 1)
+        heaviness = total / (prior_rows + len(tail))
         # Steps shrink down a tail, so one beneath several rows says more.
         if steps[last] * (last + 1) ** 0.25 > tail_steps * heaviness:
             flags: Flags = sizes >= ordered[last]
@@ -47,7 +46,7 @@ def apart(
 def far_values(values: Floats, tests: int) -> Flags:
     """The values that are wild within their own column. One that recurs is a level, and is not."""
     distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) < _TAIL_ROWS[0]:
+    if len(distinct) < _SHORTEST_TAIL:
         return np.zeros(len(values), dtype=bool)
     sizes = np.abs(distinct - distinct[(len(distinct) - 1) // 2])
     far = apart(sizes, 0.0, thresholds.VALUE_TAIL_STEPS + math.log(tests))
@@ -82,9 +81,9 @@ def has_step(columns: Floats) -> Flags:
 
 def _is_mirrored(ordered: Floats) -> bool:
     """Whether the first value is far from the others, and would be among them without its sign."""
-    if len(ordered) < _TAIL_ROWS[0] or not 0 <= ordered[1] <= -ordered[0] <= 1.5 * ordered[-1]:
+    if len(ordered) < _SHORTEST_TAIL or not 0 <= ordered[1] <= -ordered[0] <= 1.5 * ordered[-1]:
         return False
-    tail = np.diff(ordered[1 : 2 + min(max(len(ordered) // 4, _TAIL_ROWS[0]), 10)])
+    tail = np.diff(ordered[1 : 2 + min(max(len(ordered) // 4, _SHORTEST_TAIL), 10)])
     usual = np.mean(tail * np.arange(1, len(tail) + 1))
     return bool(ordered[1] - ordered[0] > thresholds.SIGN_TAIL_STEPS * usual)
 

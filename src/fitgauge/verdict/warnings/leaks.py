@@ -5,22 +5,19 @@ named only if others are left, and then if they predict the target too and yet a
 if the match is exact, as no measurement is; or if the column is named after the target.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers, is_sorted
+from fitgauge.arrays import Floats, Integers, group_means, is_sorted
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.screening import name_words
 from fitgauge.errors import listed, option, quoted
 from fitgauge.linalg.basis import unit_scale
-from fitgauge.linalg.factor import (
-    invert_triangle,
-    triangular_factor,
-    without_dependent_terms,
-)
+from fitgauge.linalg.factor import invert_triangle, triangular_factor, without_dependent_terms
 from fitgauge.metrics import correlation
 from fitgauge.notes import Note
 from fitgauge.tables.column import Column
@@ -39,7 +36,7 @@ _SAMPLE_ROWS = 2000
 def find_leaks(dataset: Dataset, rows: Integers) -> list[Note]:
     if len(dataset.features) < 2 or len(rows) < FEW_ROWS:
         return []
-    sample = np.sort(rows[:: -(-len(rows) // _SAMPLE_ROWS)])
+    sample = np.sort(rows[:: math.ceil(len(rows) / _SAMPLE_ROWS)])
     y, columns = dataset.target.values[sample], [c.take(sample) for c in dataset.features]
     y_ranks = mid_ranks(y)
     suspects = [[column] for column in columns if _determines(column, y, y_ranks)]
@@ -77,13 +74,9 @@ def _determines(column: Column, y: Floats, y_ranks: Floats) -> bool:
     if len(x) < FEW_ROWS:
         return False
     if column.kind == "category":
-        codes = x.astype(np.intp)
-        counts = np.bincount(codes)
-        means = np.bincount(codes, y[known]) / np.maximum(counts, 1)
-        return (
-            5 * int(np.count_nonzero(counts)) <= len(x)
-            and _unexplained(means[codes], y[known]) < LEAK_ALONE
-        )
+        labels, members = np.unique(x, return_inverse=True)
+        means = group_means(members, y[known])[members]
+        return 5 * len(labels) <= len(x) and _unexplained(means, y[known]) < LEAK_ALONE
     # Ranks see through any rising or falling transform, such as a logarithm.
     ranks = y_ranks if known.all() else mid_ranks(y[known])
     return column.kind == "number" and _unexplained(mid_ranks(x), ranks) < LEAK_ALONE

@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 
-from fitgauge.arrays import evenly_spread
+from fitgauge.arrays import evenly_spread, group_means
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.identifiers import has_repeated_labels, named_as_subject
 from fitgauge.data.screening import name_words
@@ -46,7 +46,8 @@ def find_subjects(dataset: Dataset) -> list[Column]:
             is_evident = _repeats(column, thresholds.FEWEST_SUBJECTS)
         else:
             is_evident = _has_labels_of_subjects(column.take(rows), sample)
-        found += [column] * is_evident
+        if is_evident:
+            found.append(column)
     return sorted(found, key=lambda c: (not named_as_subject(c.name), -_count(c)))
 
 
@@ -83,7 +84,7 @@ def _are_arbitrary_numbers(column: Column, dataset: Dataset) -> bool:
     labels, members, counts = np.unique(x, return_inverse=True, return_counts=True)
     if are_years(column) or np.mean(labels % 5 == 0) > 0.5:
         return False
-    means = np.bincount(members, y) / counts
+    means = group_means(members, y)
     off_neighbours = np.median(np.abs(np.diff(means, 2))) / 2
     if off_neighbours <= thresholds.ROUGHNESS * means.std():
         return False

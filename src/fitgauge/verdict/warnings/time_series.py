@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from fitgauge.arrays import Floats, is_sorted
+from fitgauge.arrays import Floats, group_means, is_sorted
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.splits.split import Split
 from fitgauge.errors import NO_SHUFFLE, option, quoted
@@ -41,10 +41,10 @@ def are_years(column: Column) -> bool:
 
 def _follows_clock(y: Floats, clock: Column) -> bool:
     known = ~np.isnan(clock.values)
-    times, inverse, counts = np.unique(clock.values[known], return_inverse=True, return_counts=True)
+    times, members = np.unique(clock.values[known], return_inverse=True)
     if len(times) < thresholds.FEWEST_TIMES:
         return False
-    means = np.bincount(inverse, y[known]) / counts
+    means = group_means(members, y[known])
     return _runs_like_time(clock, times) and are_alike(means, thresholds.ALIKE_BY_CLOCK)
 
 
@@ -115,9 +115,8 @@ def _breaks_errors(column: Column, errors: Floats) -> bool:
 
 def _explains_errors(column: Column, errors: Floats) -> bool:
     """Whether neighbours err alike only for sharing a label that the model was not given."""
-    _, members, counts = np.unique(column.values, return_inverse=True, return_counts=True)
-    means = np.bincount(members, errors) / counts
-    return not are_alike(errors - means[members], thresholds.ALIKE_BY_CLOCK)
+    members = np.unique(column.values, return_inverse=True)[1]
+    return not are_alike(errors - group_means(members, errors)[members], thresholds.ALIKE_BY_CLOCK)
 
 
 def time_series_note(clock: Column, forward: Scores, is_estimator: bool) -> Note:
@@ -148,11 +147,11 @@ def about_forward_split(dataset: Dataset, split: Split) -> Iterator[Note]:
         yield Note(
             "not_latest",
             f"The groups overlap in {quoted(clock.name)}, so these scores are for new groups, not "
-            "for later times. To forecast the same groups, leave out --group.",
+            f"for later times. To forecast the same groups, leave out {option('group')}.",
         )
     elif test.max() <= train.min():
         yield Note(
             "not_latest",
-            f"The newest rows come first, so the test rows are the oldest. To test on the latest, "
+            "The newest rows come first, so the test rows are the oldest. To test on the latest, "
             f"use {option('order_by', clock.name)}.",
         )
