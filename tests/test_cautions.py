@@ -43,7 +43,8 @@ def score_in(said):
 
 @pytest.fixture
 def no_further_fits(monkeypatch):
-    monkeypatch.setattr(cautions, "split_table", lambda *_: pytest.fail("Subjects were held out."))
+    for hold_out in ("_chosen_by_subject", "_refitted_by_subject"):
+        monkeypatch.setattr(cautions, hold_out, lambda *_: pytest.fail("Subjects were held out."))
 
 
 def test_counties_that_repeat_are_named_with_their_score(public_data):
@@ -133,9 +134,9 @@ def test_quantities_and_found_categories_cost_no_fit(rng):
 def test_a_long_table_keeps_its_ids_and_tries_a_sample(rng, tmp_path, monkeypatch):
     small_pieces(monkeypatch)
     monkeypatch.setattr(cautions, "_MOST_ROWS", 500)
-    searched, split_table = [], cautions.split_table
+    searched, choose_model = [], cautions.choose_model
     monkeypatch.setattr(
-        cautions, "split_table", lambda *args: searched.append(len(args[0])) or split_table(*args)
+        cautions, "choose_model", lambda on: searched.append(len(on.rows)) or choose_model(on)
     )
     table = panel(rng, "user_id", NUMBERS, count=20, visits=300)
     table.assign(y=table.y - 0.3 * table.visit).to_csv(tmp_path / "long.csv", index=False)

@@ -286,7 +286,7 @@ def test_losses_agree_with_others(rng):
             *pair, power=power, **options
         )
     for loss, value in expected.items():
-        assert loss.mean(predicted, actual, weights) == pytest.approx(value)
+        assert np.average(loss.by_row(predicted, actual), weights=weights) == pytest.approx(value)
 
 
 def test_a_quantile_model_is_judged_on_its_own_loss(rng):

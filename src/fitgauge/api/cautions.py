@@ -11,9 +11,8 @@ from fitgauge.api.testing import forward_test, refit, refusal
 from fitgauge.arrays import evenly_spread
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.split_data import SplitData
-from fitgauge.errors import FitgaugeError, quoted
+from fitgauge.errors import FitgaugeError, option, quoted
 from fitgauge.families.registry import choose_model
-from fitgauge.formatting import show_r2
 from fitgauge.metrics import Scores
 from fitgauge.model.building import fit_model, predictor_of
 from fitgauge.notes import Note
@@ -47,7 +46,8 @@ def find_warnings(
         warnings += about_forward_split(dataset, split)
     elif not separate:
         if found := _held_out_subjects(training, own):
-            warnings.append(group_note(*found, bool(dataset.raw)))
+            given = "that column as groups=" if dataset.raw else option("group", found[0].name)
+            warnings.append(group_note(*found, "", f"use {given}"))
         if clock := find_clock(dataset, predictor_of(best)):
             with suppress(refusal(dataset)):
                 forward = forward_test(training, own, clock)
@@ -61,17 +61,12 @@ def warnings_about_split(data: SplitData, reference: Reference | None) -> list[N
     train, test = dataset.take(split.train), dataset.take(split.test)
     warnings = [*find_leaks(dataset, split.train), *about_relabelling(dataset)]
     warnings += overlap_notes(train, test)
-    if reference and (found := _held_out_subjects(reference.training, reference.candidate)):
-        column, grouped, shuffled = found
-        labels = next(c for c in (*dataset.identifiers, *dataset.features) if c.name == column.name)
-        if np.isin(labels.values[split.test], labels.values[split.train]).mean() > 0.5:
-            message = (
-                f"{quoted(column.name)} seems to name subjects that repeat, so the test is of "
-                "subjects already seen. With each held out whole, a reference model's R² is "
-                f"{show_r2(grouped.r2)}, not {show_r2(shuffled.r2)}. To predict for new ones, keep "
-                "each on one side of the split."
-            )
-            warnings.append(Note("possible_group", message))
+    if reference and (found := _held_out_subjects(reference.training, reference.own)):
+        columns = (*dataset.identifiers, *dataset.features)
+        labels = next(column.values for column in columns if column.name == found[0].name)
+        if np.isin(labels[split.test], labels[split.train]).mean() > 0.5:
+            way_out = "keep each on one side of the split"
+            warnings.append(group_note(*found, "a reference model's ", way_out))
     order = np.argsort(dataset.row_numbers)
     if clock := find_clock(dataset.take(order), lambda rows: rows.X):
         times = clock.values[np.argsort(order)]

@@ -31,7 +31,7 @@ _MOST_INPUTS = 200
 
 class Reference(NamedTuple):
     training: TrainingSet
-    candidate: Candidate
+    own: Candidate
     model: Model
 
     def predict(self, rows: Dataset) -> Floats:
@@ -64,8 +64,8 @@ def with_references(
         return evidence, None
 
     reference = _reference(replace(train, features=train.features[1:]))
-    if reference and reference.candidate.validation:
-        training, candidate, rival = *reference[:2], reference.predict(test)
+    if reference and reference.own.validation:
+        training, candidate, rival = reference.training, reference.own, reference.predict(test)
         found = contest(predicted, rival, candidate.full_name)
         on_folds = compare(constant(training, loss), candidate, training)
         has_signal = on_folds.is_sure or contest(flat, rival, "").is_sure

@@ -17,7 +17,6 @@ from fitgauge.data.settings import Settings
 from fitgauge.data.split_data import SplitData
 from fitgauge.data.splits.split import Split
 from fitgauge.metrics import Scores, root_mean_square
-from fitgauge.notes import Note
 from fitgauge.report.report import Report
 from fitgauge.report.sample import RowSample, sample_of
 from fitgauge.validation.outliers.columns import most_left_out
@@ -133,7 +132,7 @@ class WildRows:
         notes = (
             *gap_code_notes(self.unread_codes or {}, are_read=False),
             *wording.outlier_notes(table, self.locate, fate),
-            *self._about_restored(),
+            *wording.about_restored(self._restored),
             *wording.outlier_notes(separate, self.locate_test, _IN_TEST_TABLE),
         )
         kept, verdict = [outlier for outlier in own if not outlier.left_out], report.verdict
@@ -162,7 +161,7 @@ class WildRows:
             at_stake = tame is not None and tame.r2 < HIGH_R2
         else:
             at_stake = is_low or readings == {"slip"}
-        at_stake |= len(self._restored) > 0
+        at_stake |= self._restored > 0
         return at_stake and self._share_of_error(kept, fit) > DECIDING_SHARE
 
     def _share_of_error(self, kept: list[Outlier], fit: Fitted) -> float:
@@ -186,16 +185,9 @@ class WildRows:
         return self.search.in_test_table(self.separate) if self.separate else Finding()
 
     @property
-    def _restored(self) -> Integers:
-        """Rows that passed for slips until the test rows showed more like them."""
-        return np.setdiff1d(self.untrained, self.unfitted)
-
-    def _about_restored(self) -> list[Note]:
-        message = (
-            f"The model was chosen and tested without {len(self._restored):,} of those rows, "
-            "which passed for slips among the training rows alone."
-        )
-        return [Note("outlier", message)] * bool(len(self._restored))
+    def _restored(self) -> int:
+        """How many rows passed for slips until the test rows showed more like them."""
+        return len(np.setdiff1d(self.untrained, self.unfitted))
 
     def _sample(self, predict: Callable[[Dataset], Floats]) -> RowSample | None:
         sides = (self.search.in_table, self.search.data), (self._in_test_table, self.separate)

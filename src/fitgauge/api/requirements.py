@@ -46,12 +46,12 @@ def with_baseline(report: Report, test: Dataset) -> Report:
     message = f"On {found.rows:,} test rows, {name} has {outcome} error than the model ({figures})"
     if found.is_sure:
         return _failed(report, Note("worse_than_baseline", f"{message}, which is beyond chance."))
-    note = Note("baseline", f"{message}{', which may be chance' * (found.gain > 0)}.")
-    return _passed(replace(report, notes=(note, *report.notes)))
+    doubt = ", which may be chance" if found.gain > 0 else ""
+    return _passed(report, Note("baseline", f"{message}{doubt}."))
 
 
-def _passed(report: Report) -> Report:
-    return replace(report, passed=report.passed is not False)
+def _passed(report: Report, *notes: Note) -> Report:
+    return replace(report, passed=report.passed is not False, notes=(*notes, *report.notes))
 
 
 def _failed(report: Report, why: Note) -> Report:

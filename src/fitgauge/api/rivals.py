@@ -11,7 +11,7 @@ from fitgauge.runtime.threads import numerics
 from fitgauge.validation.candidate import Candidate, Family, SearchResult
 from fitgauge.validation.choice import choose
 from fitgauge.validation.comparison import Comparison, compare, gain
-from fitgauge.validation.dates import has_cycles
+from fitgauge.validation.dates import look_at_dates
 from fitgauge.validation.losses import SQUARED
 from fitgauge.validation.structure import errs_like_noise
 from fitgauge.validation.thresholds import FEW_ROWS, LEVELS_GAIN, MATERIAL_GAIN, SLIGHT_GAIN
@@ -72,7 +72,7 @@ class Rivals:
         """
         if not self.references or self.rows < FEW_ROWS:
             return False
-        if evidence.lags or has_cycles(self.training):
+        if evidence.lags or any(dated.cycles for dated in look_at_dates(self.training)):
             return True
         if is_beaten:
             return False

@@ -61,11 +61,11 @@ def compare(own: Candidate, rival: Candidate, training: TrainingSet) -> Comparis
     if own.validation is None:
         rows = rival.validation.rows
         return result(own_mse=math.inf, mse=rival.mse, gain=1, gain_error=0, rows=rows)
-    numbers, *predictions = own.held_out.shared_with(rival.held_out)
-    actual, weights = data.dataset.target.values[numbers], data.dataset.weights_of(numbers)
+    shared, *predictions = own.held_out.shared_with(rival.held_out)
+    actual, weights = data.dataset.target.values[shared], data.dataset.weights_of(shared)
     losses = [(predicted - actual) ** 2 * weights for predicted in predictions]
     own_mse, mse = (float(loss.sum() / weights.sum()) for loss in losses)
-    rows = len(numbers)
+    rows = len(shared)
     if own.validation.rows == rival.validation.rows:  # Then their scores are from all these rows.
         own_mse, mse, rows = own.validation.mse, rival.validation.mse, own.validation.rows
     means, floor = (own_mse, mse), rounding_mse
@@ -73,10 +73,10 @@ def compare(own: Candidate, rival: Candidate, training: TrainingSet) -> Comparis
         losses = [own.loss.by_row(predicted, actual) * weights for predicted in predictions]
         means = float(losses[0].sum() / weights.sum()), float(losses[1].sum() / weights.sum())
         floor = 0.0
-    if (units := data.split.units_of(numbers)) is not None:
+    if (units := data.split.units_of(shared)) is not None:
         members = np.unique(units, return_inverse=True)[1]
         losses = [np.bincount(members, loss).astype(np.float64) for loss in losses]
-    error = gain_error(*losses) * math.sqrt(min(len(numbers) / rows, 1) if units is None else 1)
+    error = gain_error(*losses) * math.sqrt(min(len(shared) / rows, 1) if units is None else 1)
     result = partial(result, own_mse=own_mse, mse=mse, losses=means, units=len(losses[0]))
     return result(gain=gain(*means, floor), gain_error=error, rows=rows)
 

@@ -62,8 +62,10 @@ def _repeats(steps: Integers, length: int, values: Floats) -> bool:
     if len(places) < 2 or len(means) < len(places) + 4 or not (size := np.abs(previous).max()):
         return False
     drift = [(numbers - numbers.mean()) / np.ptp(numbers), previous / size]
-    without = _unexplained([*drift, np.ones(len(means))], means / size)
-    within = _unexplained([*drift, *(numbers % length == places[:, None])], means / size)
+    without, within = (
+        float(np.sum(residuals_of(np.vstack([*drift, levels]), means / size) ** 2))
+        for levels in (np.ones(len(means)), numbers % length == places[:, None])
+    )
     extra, spare = len(places) - 1, len(means) - len(places) - len(drift)
     rounding = 1e-18 * len(means)
     return exceeds_chance((without - within) / extra / (within / spare + rounding), extra, spare)
@@ -73,7 +75,3 @@ def residuals_of(design: Floats, values: Floats) -> Floats:
     """What least squares leaves. `design` is terms by rows."""
     residuals: Floats = values - np.linalg.lstsq(design.T, values, rcond=None)[0] @ design
     return residuals
-
-
-def _unexplained(terms: list[Floats], values: Floats) -> float:
-    return float(np.sum(residuals_of(np.array(terms), values) ** 2))

@@ -82,10 +82,6 @@ def look_at_dates(training: TrainingSet) -> list[Dated]:
     return [look for look in looks if look]
 
 
-def has_cycles(training: TrainingSet) -> bool:
-    return any(look.cycles for look in look_at_dates(training))
-
-
 def dated_rows(training: TrainingSet, date: int) -> HeldRows:
     """Without the rows whose date is a gap, as the date that fills it would mislead."""
     rows, name = training.rows.thinned(SAMPLE_ROWS), training.encoding.inputs[date].column

@@ -199,9 +199,9 @@ def _by_signs(evidence: Evidence, test: Scores) -> Verdict:
     train = evidence.train
     if not (math.isfinite(train.r2) and math.isfinite(test.r2)):
         return Verdict("inconclusive", "R² cannot be worked out on both sides. Check the values.")
-    verdict = diagnose_scores(train.r2, test.r2)
+    verdict, scores = diagnose_scores(train.r2, test.r2), wording.both_sides(train, test)
     if verdict.kind == "underfit":
-        return Verdict("inconclusive", wording.may_be_noise(train, test))
+        return Verdict("inconclusive", f"{scores}. {wording.MAY_BE_NOISE}")
     if verdict.kind != "overfit":
         return verdict
     if test.r2_interval is None or test.r2_interval[1] >= train.r2:
@@ -211,8 +211,8 @@ def _by_signs(evidence: Evidence, test: Scores) -> Verdict:
     if strays and train.mse < MEMORISED * test.mse:
         return verdict
     if evidence.overreach < -STRAYS_SURELY and test.r2 >= HIGH_R2:
-        return Verdict("good", wording.gap_is_harmless(train, test))
-    return Verdict("inconclusive", wording.gap_may_be_harmless(train, test))
+        return Verdict("good", f"{scores}. {wording.GAP_IS_HARMLESS}")
+    return Verdict("inconclusive", f"{scores}. {wording.GAP_MAY_BE_HARMLESS}")
 
 
 def _test_r2(validation: Scores, test: Scores, rounding_mse: float) -> float:

@@ -22,7 +22,31 @@ NOTHING_VARIES = (
     "The target does not vary in the rows that were held out, so there is nothing to judge by. "
     "Split the rows another way, or bring more."
 )
+# These follow `both_sides`, where no other model could be tried.
 _ADD_FEATURES = "Add the model's feature columns, or use fitgauge.diagnose."
+MAY_BE_NOISE = (
+    "The model may be too simple, or the rest may be noise, and its predictions cannot tell which. "
+    f"{_ADD_FEATURES}"
+)
+GAP_MAY_BE_HARMLESS = (
+    "A tuned model may have such a gap too, and the predictions show no sure sign of learned "
+    f"noise. {_ADD_FEATURES}"
+)
+GAP_IS_HARMLESS = (
+    "The gap looks harmless: learned noise would make the test predictions stray too far from "
+    "their mean, and they stray too little, as a forest's do."
+)
+
+
+def both_sides(train: Scores, test: Scores) -> str:
+    return f"R² is {show_r2(train.r2)} in training and {show_r2(test.r2)} on the test rows"
+
+
+def gap_may_be_chance(train: Scores, test: Scores) -> str:
+    return (
+        f"{both_sides(train, test)}, but with only {counted(test.rows, 'test row')} the "
+        "difference may be chance. Bring more test rows."
+    )
 
 
 def gain_of(found: Comparison) -> str:
@@ -77,38 +101,10 @@ def may_be_family(reference: Comparison) -> str:
     )
 
 
-def may_be_noise(train: Scores, test: Scores) -> str:
-    return (
-        f"{_both_sides(train, test)}. The model may be too simple, or the rest may be noise, and "
-        f"its predictions cannot tell which. {_ADD_FEATURES}"
-    )
-
-
-def gap_may_be_harmless(train: Scores, test: Scores) -> str:
-    return (
-        f"{_both_sides(train, test)}. A tuned model may have such a gap too, and the predictions "
-        f"show no sure sign of learned noise. {_ADD_FEATURES}"
-    )
-
-
 def too_few_rows(evidence: Evidence, unseen: Scores) -> str:
     return (
         f"With only {counted(evidence.train.rows, 'training row')}, an R² of {show_r2(unseen.r2)} "
         "on unseen rows cannot tell whether the model has the right shape. More rows would."
-    )
-
-
-def gap_may_be_chance(train: Scores, test: Scores) -> str:
-    return (
-        f"{_both_sides(train, test)}, but with only {counted(test.rows, 'test row')} the "
-        "difference may be chance. Bring more test rows."
-    )
-
-
-def gap_is_harmless(train: Scores, test: Scores) -> str:
-    return (
-        f"{_both_sides(train, test)}. The gap looks harmless: learned noise would make the test "
-        "predictions stray too far from their mean, and they stray too little, as a forest's do."
     )
 
 
@@ -169,7 +165,3 @@ def _what_would_help(evidence: Evidence, unseen: Scores) -> str | None:
         why = "doubling them changed little" if has_gap else "it errs about as much on those it has"
         return f"Better features may help{untried}. More rows would not, as {why}."
     return None
-
-
-def _both_sides(train: Scores, test: Scores) -> str:
-    return f"R² is {show_r2(train.r2)} in training and {show_r2(test.r2)} on the test rows"

@@ -167,11 +167,12 @@ def read_predictions(
     sides = sides_of([label for label, _ in by_label.values()])
     for side, (_, summary) in zip(sides, by_label.values(), strict=True):
         by_side[side] = by_side[side].merge(summary) if side in by_side else summary
-    if left_out := start - sum(summary.rows for summary in by_side.values()):
+    counts = [summary.actual.rows for summary in by_side.values()]
+    if left_out := start - sum(counts):
         message = f"Left out {counted(left_out, 'row')} with a gap in {listed(roles)}"
         message += ", or no weight." if given else "."
         notes[Note("incomplete_rows", message.replace("' and '", "' or '"))] = None
-    if unpredicted > _MANY_UNPREDICTED * min((own.rows for own in by_side.values()), default=0):
+    if unpredicted > _MANY_UNPREDICTED * min(counts, default=0):
         message = f"The model gave no prediction for {counted(unpredicted, 'row')}."
         message += " The scores leave them out, and may flatter it."
         notes[Note("missing_predictions", message)] = None

@@ -36,10 +36,6 @@ class Side:
         return replace(self, sample=replace(self.sample, features=kept))
 
     @property
-    def rows(self) -> int:
-        return self.actual.rows
-
-    @property
     def scores(self) -> Scores:
         return Scores.of(self.errors, self.actual)
 

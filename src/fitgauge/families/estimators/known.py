@@ -135,12 +135,9 @@ def _boosting(own: _LastStep) -> Iterator[Hyperparameter]:
     name = "max_iter" if is_a(own.final, "HistGradientBoostingRegressor") else "n_estimators"
     rounds = own[name] or (1000 if catboost else 100)
     counts = [math.ceil(rounds * 2.0**power) for power in range(-6, 12)]
-    shortcut: shortcuts.Shortcut | None = shortcuts.BY_STAGE
-    if xgboost or lightgbm:
-        shortcut = shortcuts.BY_XGBOOST_ROUND if xgboost else shortcuts.BY_LIGHTGBM_ROUND
     # Later rounds change the earlier ones, and CatBoost sets other parameters by their number.
-    if catboost or {own["booster"], own["boosting_type"]} & {"dart", "gblinear"}:
-        shortcut = None
+    revises = catboost or {own["booster"], own["boosting_type"]} & {"dart", "gblinear"}
+    shortcut = None if revises else shortcuts.BY_ROUND
     if not is_a(own.final, "XGBRFRegressor"):
         counts = [count for count in counts if count <= max(_MOST_ROUNDS, 4 * rounds)]
         yield own.vary(name, counts, rounds, shortcut=shortcut, costly=True)

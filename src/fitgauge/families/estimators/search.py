@@ -37,7 +37,7 @@ class Search:
         # What each relative that could not be fitted said.
         self.failures: dict[Setting, str] = {}
         self.was_cut_short = False
-        self._by_shortcut(self.start, None, reach=False)
+        self._validate(self.start, None, reach=False)
         self._own = self._trials[self.start]
         self.own = replace(self._own.candidate, fit=partial(fit_on, recipe))
 
@@ -189,7 +189,7 @@ class Search:
             try:
                 if setting[0] != centre[0] or centre != self.start:
                     reach = centre == self.start or not self.hyperparameters[0].costly
-                    self._by_shortcut(setting, leader, reach)
+                    self._validate(setting, leader, reach)
                 else:  # The verdict needs no other value of the first hyperparameter here.
                     self._refit(setting, leader)
             except OutOfTimeError:
@@ -198,7 +198,7 @@ class Search:
                 self.failures[setting] = reason(error)
         return self._trials.get(setting)
 
-    def _by_shortcut(self, setting: Setting, leader: Trial | None, reach: bool) -> None:
+    def _validate(self, setting: Setting, leader: Trial | None, reach: bool) -> None:
         """With all that the first hyperparameter's shortcut gives from the same fits."""
         first = self.hyperparameters[0] if self.hyperparameters else None
         if first and (shortcut := first.shortcut):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fitgauge.arrays import Floats, check_finite
-from fitgauge.families.estimators.inspection import steps
+from fitgauge.families.estimators.inspection import is_a, steps
 
 
 class Shortcut(NamedTuple):
@@ -56,24 +56,19 @@ def _by_neighbours(model: Any, X: Any, counts: Sequence[int], y: Floats) -> Floa
     return means[:, np.subtract(counts, 1)].T
 
 
-def _by_stage(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
-    """scikit-learn's boosters. One that stopped early keeps its last prediction."""
+def _by_round(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
+    if is_a(model, "XGBModel"):
+        return np.array([model.predict(X, iteration_range=(0, count)) for count in rounds], float)
+    if is_a(model, "LGBMModel"):
+        return np.array([model.predict(X, num_iteration=count) for count in rounds])
     kept = {}
     for count, predicted in enumerate(model.staged_predict(X), start=1):
         if count in rounds:
             kept[count] = predicted
+    # A booster that stopped early keeps its last prediction.
     return np.array([kept.get(count, predicted) for count in rounds])
 
 
-def _by_xgboost_round(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
-    return np.array([model.predict(X, iteration_range=(0, count)) for count in rounds], dtype=float)
-
-
-def _by_lightgbm_round(model: Any, X: Any, rounds: Sequence[int], y: Floats) -> Floats:
-    return np.array([model.predict(X, num_iteration=count) for count in rounds])
-
-
-BY_DEPTH, BY_NEIGHBOURS = Shortcut(_by_depth, math.inf), Shortcut(_by_neighbours, 7)
-BY_STAGE = Shortcut(_by_stage, 2)
-BY_XGBOOST_ROUND = Shortcut(_by_xgboost_round, 2)
-BY_LIGHTGBM_ROUND = Shortcut(_by_lightgbm_round, 2)
+BY_DEPTH = Shortcut(_by_depth, reach=math.inf)
+BY_NEIGHBOURS = Shortcut(_by_neighbours, reach=7)
+BY_ROUND = Shortcut(_by_round, reach=2)

@@ -47,6 +47,12 @@ def outlier_notes(finding: Finding, locate: Locator, about_slips: str) -> Iterat
         yield Note("outlier", f"{lead}: {'; '.join(shown)}. {fate}")
 
 
+def about_restored(count: int) -> Iterator[Note]:
+    if count:
+        message = f"The model was chosen and tested without {count:,} of those rows, which passed"
+        yield Note("outlier", f"{message} for slips among the training rows alone.")
+
+
 def left_out(count: int) -> str:
     them = "it" if count == 1 else "them"
     return f"The model is fitted without {them}. To keep {them}, give {option('outliers', 'keep')}."

@@ -12,7 +12,7 @@ from fitgauge.arrays import evenly_spread, group_means
 from fitgauge.data.dataset import Dataset
 from fitgauge.data.identifiers import has_repeated_labels, named_as_subject
 from fitgauge.data.screening import name_words
-from fitgauge.errors import option, quoted
+from fitgauge.errors import quoted
 from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores
 from fitgauge.notes import Note
@@ -51,14 +51,13 @@ def find_subjects(dataset: Dataset) -> list[Column]:
     return sorted(found, key=lambda c: (not named_as_subject(c.name), -_count(c)))
 
 
-def group_note(column: Column, grouped: Scores, shuffled: Scores, is_estimator: bool) -> Note:
-    name = quoted(column.name)
-    way_out = "that column as groups=" if is_estimator else option("group", column.name)
+def group_note(column: Column, grouped: Scores, shuffled: Scores, whose: str, way_out: str) -> Note:
     return Note(
         "possible_group",
-        f"{name} seems to name subjects that repeat, so the test is of subjects already seen. With "
-        f"each held out whole, R² is {show_r2(grouped.r2)} (RMSE {show_error(grouped.rmse)}), not "
-        f"{show_r2(shuffled.r2)}. To predict for new ones, use {way_out}.",
+        f"{quoted(column.name)} seems to name subjects that repeat, so the test is of subjects "
+        f"already seen. With each held out whole, {whose}R² is {show_r2(grouped.r2)} (RMSE "
+        f"{show_error(grouped.rmse)}), not {show_r2(shuffled.r2)}. To predict for new ones, "
+        f"{way_out}.",
     )
 
 
