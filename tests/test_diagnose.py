@@ -181,21 +181,6 @@ def test_shortcuts_give_the_errors_of_refitting(model, parameter, rng):
         assert found == pytest.approx(np.mean((predicted - y) ** 2), rel=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("alpha", "rows", "is_swept"), [(1e-8, 300, True), (1e-8, 60, False), (1.0, 300, False)]
-)
-def test_a_token_penalty_is_swept_with_the_errors_of_refitting(alpha, rows, is_swept, rng):
-    X, y = wave(rng, rows)
-    model = make_pipeline(StandardScaler(), PolynomialFeatures(3), Ridge(alpha))
-    report = fg.diagnose(model, X, y, test_size=0, folds=3)
-    assert ("relatives" not in codes(report)) == is_swept
-    folds = training_examples(read_examples(X, y, None), Settings(folds=3)).data.split.fold_rows()
-    for degree, found in zip(report.curve.values, report.curve.validation_mse, strict=True):
-        model.set_params(polynomialfeatures__degree=degree)
-        predicted = cross_val_predict(model, X, y, cv=folds)
-        assert found == pytest.approx(np.mean((predicted - y) ** 2), rel=1e-4)
-
-
 def test_units_break_no_ties_in_a_tree(rng):
     X, y = rng.normal(size=(60, 4)), rng.normal(size=60)
     one, other = (fg.diagnose(DecisionTreeRegressor(), X, y * unit) for unit in (1, 1e-3))

@@ -194,3 +194,23 @@ def test_a_close_call_is_settled_on_further_folds(rng):
         summaries.append(fg.fit(x, y, degree=1).verdict.summary)
         assert "sets of folds" not in fg.fit(x, y, degree=1, folds=5).verdict.summary
     assert any("middle one of 5 sets of folds" in summary for summary in summaries)
+
+
+def test_a_true_degree_on_nine_rows_is_seldom_called_underfit(rng):
+    x = np.linspace(0, 1, 9)
+    kinds = [
+        fg.fit(x, 1 + x + 3 * x**2 + rng.normal(0, 0.05, 9), degree=2).verdict.kind
+        for _ in range(100)
+    ]
+    assert kinds.count("underfit") <= 5
+
+
+def test_a_true_formula_is_not_overfit_for_one_row_beyond_the_rest():
+    time = np.array([*range(2, 22, 2), *range(25, 180, 12)])
+    clean = 200 * np.exp(-0.04 * time) + 300 * np.exp(-0.5 * time) + 80
+    verdicts = []
+    for seed in range(20):
+        table = {"time": time, "y": clean + np.random.default_rng(seed).normal(0, 3, len(time))}
+        verdicts.append(fg.fit(table, "y", formula="a*exp(-k*time) + b*exp(-m*time) + c").verdict)
+    assert any("one row that lies too far out" in own.summary for own in verdicts)
+    assert [own.kind for own in verdicts].count("overfit") <= 2

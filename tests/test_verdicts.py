@@ -144,3 +144,15 @@ def test_the_bar_shows_for_slow_jobs_on_a_terminal(terminal, patience, shown, mo
         bar.advance(1500)
     output = stream.getvalue()
     assert ("[red]Reading" in output and "1,500 of 2,000 rows" in output) if shown else not output
+
+
+@pytest.mark.parametrize(("test_rows", "kind"), [(30, "inconclusive"), (8, "data-limited")])
+def test_a_test_of_every_row_can_belie_folds_that_were_only_fair(test_rows, kind):
+    evidence = Evidence(
+        name="Degree 2",
+        train=fg.Scores.from_spread(30, 0.6, 1),
+        validation=fg.Scores.from_spread(30, 0.65, 1),
+        test=fg.Scores.from_spread(test_rows, 1.4, 1),
+        compared_with="any other",
+    )
+    assert judge(evidence).kind == kind

@@ -6,8 +6,10 @@ import numpy as np
 from shapes import described, simulate
 from sklearn import metrics, model_selection
 from sklearn.ensemble import GradientBoostingRegressor
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
 import fitgauge as fg
 from calls.peers import (
@@ -20,17 +22,23 @@ from calls.peers import (
 
 def others_models(_):
     cases = [
-        (pipeline(2), "polynomialfeatures__degree", 50_000),
-        (pipeline(2), "polynomialfeatures__degree", 300),
+        *(
+            (make_pipeline(PolynomialFeatures(2), last), "polynomialfeatures__degree", rows)
+            for last in (LinearRegression(), Ridge())
+            for rows in (300, 50_000)
+        ),
         (KNeighborsRegressor(), "n_neighbors", 5000),
         (GradientBoostingRegressor(), "n_estimators", 1000),
     ]
     for estimator, parameter, rows in cases:
         X, y = simulate(rows, 3)
         ours = partial(fg.diagnose, estimator, X, y, folds=5, time_budget=None)
-        options = {"param_name": parameter, "param_range": [v for v in ours().curve.values if v]}
+        # The peer is spared the high degrees, which cost our sweep next to nothing.
+        values = [v for v in ours().curve.values if v and (v <= 5 or "degree" not in parameter)]
+        options = {"param_name": parameter, "param_range": values}
         theirs = partial(model_selection.validation_curve, estimator, X, y, **options)
-        size = f"{described(rows, 3)}, {parameter.rpartition('_')[2]}"
+        last = estimator[-1] if hasattr(estimator, "steps") else estimator
+        size = f"{described(rows, 3)}, {type(last).__name__}"
         compare("diagnose", size, "`validation_curve`", ours, theirs, unchecked)
     for rows in (200, 1_000_000):
         table = predictions(rows)

@@ -168,6 +168,7 @@ class Assessment:
             compared_with=search.compared_with,
             obstacle=search.obstacle,
             untried=search.untried,
+            is_outscored=search.is_outscored,
             learning_curve=search.learning_curve(),
             rounding_mse=self.training.rounding_mse,
             nonparametric=own.nonparametric,

@@ -85,7 +85,7 @@ def check(
 
     `actual`, `predicted` and `split` name the table's columns; `split` marks each row train or
     test. Any other columns are taken for the model's features, and let reference models look for
-    what it missed. docs/diagnose.md describes every option.
+    what it missed. docs/options.md describes every option.
     """
     command = reproduction(check, locals())
     check_floor(min_r2)

@@ -40,7 +40,7 @@ def compare(
 ) -> Comparison:
     """Cross-validate copies of several regressors on the same folds, and say which are tied.
 
-    `estimators` maps a name to each. docs/diagnose.md describes every option.
+    `estimators` maps a name to each. docs/options.md describes every option.
     """
     is_named = isinstance(estimators, Mapping) and all(isinstance(n, str) for n in estimators)
     if not is_named or len(estimators) < 2:

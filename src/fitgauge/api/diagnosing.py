@@ -77,7 +77,7 @@ def diagnose(
     """Compare a regressor with simpler and more flexible relatives, and give a verdict.
 
     A fitted estimator with `X_test` and `y_test` is scored as it stands; otherwise a copy is fitted
-    to the training rows. The estimator passed in is never changed. docs/diagnose.md describes
+    to the training rows. The estimator passed in is never changed. docs/options.md describes
     every option.
     """
     command = reproduction(diagnose, locals())

@@ -65,7 +65,7 @@ def _about_lack_of_fit(test: LackOfFit | None) -> Iterator[Note]:
     finding = (
         "The levels stray from the equation by more than their replicates' scatter explains."
         if test.p_value < 0.05
-        else "The replicates' scatter explains how far the levels are from the equation."
+        else "By the replicates' scatter, there is no sure sign that the shape is wrong."
     )
     figures = f"F({between:,}, {within:,}) = {test.f:.3g}, p-value {show_p(test.p_value)}"
     yield Note("lack_of_fit", f"Lack of fit: {figures}. {finding}")

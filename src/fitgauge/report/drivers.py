@@ -44,4 +44,4 @@ def _direction(influence: Influence) -> str:
     rising = steps[steps > 0].sum() / np.abs(steps).sum()
     way, share = ("rises", rising) if rising > 0.5 else ("falls", 1 - rising)
     way = way if share >= _ONE_WAY else f"mostly {way}" if share >= _MOSTLY else "rises and falls"
-    return f"{way} {'over the long run' if column.kind == 'date' else 'with it'}"
+    return f"{way} {'over time' if column.kind == 'date' else 'with it'}"

@@ -155,6 +155,8 @@ class SearchResult:
     obstacle: str | None = None
     # A more flexible relative that was out of reach: "a higher degree".
     untried: str | None = None
+    # Whether another has materially less error, but was passed over as that may be chance.
+    is_outscored: bool = False
     # The error against complexity, given the relative that is the remedy, if any is.
     curve: Callable[[Candidate | None], ComplexityCurve | None] = lambda _: None
     learning_curve: Callable[[], LearningCurve | None] = lambda: None

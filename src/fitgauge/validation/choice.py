@@ -72,9 +72,7 @@ def _contest(
             story = _why_it_won(comparison, winner.own)
             winner, lead = result, comparison.gain
         else:
-            gain = show_share(comparison.gain)
-            outcome = f"had only {gain} less error" if comparison.gain >= 0.005 else "did no better"
-            story += f"{';' if story else ':'} {result.own.full_name} {outcome}"
+            story += f"{';' if story else ':'} {result.own.full_name} {_why_it_lost(comparison)}"
     if winner is None:
         return None, None
     if winner in results:
@@ -87,13 +85,22 @@ def _contest(
 
 def _why_it_won(comparison: Comparison, loser: Candidate) -> str:
     if comparison.gain >= 0.005:
-        gain = show_share(comparison.gain)
-        return f", which has {gain} less validation error than {loser.full_name}"
-    if comparison.rival.is_short and comparison.simpler:
-        return f", which is simpler than {loser.full_name} and about as good"
-    if comparison.rival.is_short:
-        return f", which has a little less validation error than {loser.full_name}"
-    return f", which is safer than {loser.full_name}"
+        share = show_share(comparison.gain)
+        return f", which has {share} less validation error than {loser.full_name}"
+    merit = "simpler" if comparison.rival.is_short and comparison.simpler else "safer"
+    if (behind := gain(comparison.mse, comparison.own_mse, 0)) >= thresholds.MATERIAL_GAIN:
+        return (
+            f", which is {merit} than {loser.full_name}, though that has {show_share(behind)} less "
+            "validation error"
+        )
+    return f", which is {merit} than {loser.full_name} and about as good"
+
+
+def _why_it_lost(comparison: Comparison) -> str:
+    share = show_share(comparison.gain)
+    if comparison.gain >= thresholds.MATERIAL_GAIN:
+        return f"had {share} less error, which may be chance"
+    return f"had only {share} less error" if comparison.gain >= 0.005 else "did no better"
 
 
 def _with_finalists(
@@ -111,7 +118,10 @@ def _with_finalists(
         winner = replace(
             winner, curve=lambda _: (curve := results[0].curve(None)) and replace(curve, marks={})
         )
-    return replace(winner, finalists=(own, *others) if others else ())
+    if not others:
+        return replace(winner, finalists=())
+    is_outscored = winner.is_outscored or others[0].mse <= (1 - thresholds.MATERIAL_GAIN) * own.mse
+    return replace(winner, finalists=(own, *others), is_outscored=is_outscored)
 
 
 def _completed(result: SearchResult, training: TrainingSet) -> SearchResult:
@@ -123,8 +133,11 @@ def _completed(result: SearchResult, training: TrainingSet) -> SearchResult:
         replace(n, message=n.message.replace(result.own.full_name, full.own.full_name, 1))
         for n in reasons
     )
-    finalists = result.finalists if full.own.name == result.own.name else ()
-    return replace(full, notes=(*renamed, *full.notes), finalists=finalists)
+    full = replace(full, notes=(*renamed, *full.notes), finalists=())
+    if full.own.name != result.own.name:
+        return full
+    is_outscored = full.is_outscored or result.is_outscored
+    return replace(full, finalists=result.finalists, is_outscored=is_outscored)
 
 
 def _lead_is_lost(trial: Candidate, full: Candidate, lead: float | None) -> bool:

@@ -10,7 +10,7 @@ from fitgauge.arrays import Floats
 from fitgauge.validation.candidate import Candidate
 from fitgauge.validation.losses import SQUARED, Loss
 from fitgauge.validation.score_intervals import student
-from fitgauge.validation.thresholds import MATERIAL_GAIN, SLIGHT_GAIN
+from fitgauge.validation.thresholds import GLARING_GAIN, MATERIAL_GAIN, SLIGHT_GAIN
 from fitgauge.validation.training import TrainingSet
 
 
@@ -95,6 +95,13 @@ def gain_error(own: Floats, rival: Floats) -> float:
     if len(own) < 2 or not (rest > 0).all():
         return math.inf
     return math.sqrt((len(own) - 1) * np.var((rival.sum() - rival) / rest))
+
+
+def fails_only_once(own: Floats, rival: Floats) -> bool:
+    """From losses by row or by fold: whether, but for its worst, a model is far the better."""
+    worst = own.argmax()
+    own_rest, rival_rest = (float(np.delete(losses, worst).sum()) for losses in (own, rival))
+    return len(own) >= 3 and gain(rival_rest, own_rest, 0) >= GLARING_GAIN
 
 
 def exceeds_chance(ratio: float, numerator: float, denominator: float) -> bool:

@@ -64,8 +64,9 @@ class Curve(ComplexityCurve):
 
     def is_as_good(self, degree: int, lowest: int) -> bool:
         found = self.gain(degree, lowest)
-        # Among a handful of levels, the best of many degrees can gain any amount by chance.
-        if found > thresholds.GLARING_GAIN and not (degree and self.pure_mse):
+        # Among a handful of rows or levels, the best of many degrees can gain any amount by chance.
+        is_handful = self.pure_mse or self.rows < thresholds.FEW_ROWS
+        if found > thresholds.GLARING_GAIN and not (degree and is_handful):
             return False
         if degree == 0 and self.gain(0, 1) > 0 and not self.only_noise_gained(0, 1):
             return False  # A constant is no simpler to read than a slope that is surely there.

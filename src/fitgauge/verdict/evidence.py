@@ -28,10 +28,11 @@ class Evidence:
     # The best of its own family, and the best of the others.
     relative: Comparison | None = None
     reference: Comparison | None = None
-    # These three are as in `SearchResult`.
+    # These four are as in `SearchResult`.
     compared_with: str | None = None
     obstacle: str | None = None
     untried: str | None = None
+    is_outscored: bool = False
     learning_curve: LearningCurve | None = None
     # Errors below this are rounding, and count as equal.
     rounding_mse: float = 0.0

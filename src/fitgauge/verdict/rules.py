@@ -222,10 +222,13 @@ def _test_r2(validation: Scores, test: Scores, rounding_mse: float) -> float:
 
 
 def _contradicts(test: Scores, validation: Scores, rounding_mse: float) -> bool:
-    """Whether the folds call the model good, and the test rows plainly do not."""
+    """Whether the test plainly belies the folds.
+
+    Few test rows may be hard ones, so they count only against a model that the folds call good.
+    """
     is_far_worse = (1 - GLARING_GAIN) * test.mse > max(validation.mse, rounding_mse)
-    is_low = _test_r2(validation, test, rounding_mse) < HIGH_R2 - WIDE_GAP
-    return validation.r2 >= HIGH_R2 and is_far_worse and is_low
+    is_low = _test_r2(validation, test, rounding_mse) < min(validation.r2, HIGH_R2) - WIDE_GAP
+    return is_far_worse and is_low and (validation.r2 >= HIGH_R2 or test.rows >= validation.rows)
 
 
 def _pooled_r2(validation: Scores, test: Scores | None, rounding_mse: float) -> float:

@@ -11,6 +11,7 @@ from fitgauge.validation.thresholds import (
     ADVICE_R2,
     ADVICE_ROWS,
     GLARING_GAIN,
+    HIGH_R2,
     LIKELY_GAIN,
     MATERIAL_GAIN,
     SLIGHT_GAIN,
@@ -102,9 +103,10 @@ def may_be_family(reference: Comparison) -> str:
 
 
 def too_few_rows(evidence: Evidence, unseen: Scores) -> str:
+    side = "validation" if evidence.validation else "test"
     return (
-        f"With only {counted(evidence.train.rows, 'training row')}, an R² of {show_r2(unseen.r2)} "
-        "on unseen rows cannot tell whether the model has the right shape. More rows would."
+        f"With only {counted(evidence.train.rows, 'training row')}, a {side} R² of "
+        f"{show_r2(unseen.r2)} cannot tell whether the model has the right shape. More rows would."
     )
 
 
@@ -118,7 +120,8 @@ def contradiction(validation: Scores, test: Scores) -> str:
 
 def unbeaten(evidence: Evidence, unseen: Scores, r2: float) -> str:
     """`r2` is that of the folds and the test rows together."""
-    opening = f"{evidence.name} does about as well as {evidence.compared_with}"
+    standing = "is as good a choice as" if evidence.is_outscored else "does about as well as"
+    opening = f"{evidence.name} {standing} {evidence.compared_with}"
     if evidence.stand_in and evidence.reference and evidence.reference.gain >= MATERIAL_GAIN:
         opening = f"{evidence.name} shows no sign of learned noise or of being too simple"
     if evidence.loss != SQUARED and (constant := evidence.constant):
@@ -128,8 +131,8 @@ def unbeaten(evidence: Evidence, unseen: Scores, r2: float) -> str:
     train, test = evidence.train, evidence.test
     named = (("validation", evidence.validation), ("test", test))
     scores = ", ".join(f"{name} R² {show_r2(s.r2)}" for name, s in named if s and s.r2 <= 1)
-    # Rounded down, so that no share on one side of the convention reads as on the other.
-    share = show_share(r2 if r2 > 0.99 else math.floor(100 * r2) / 100) if r2 >= 0.01 else "none"
+    # A share just short of the convention must not be rounded up to it.
+    share = show_share(r2 if r2 >= HIGH_R2 else min(r2, HIGH_R2 - 0.01)) if r2 >= 0.01 else "none"
     sentences = [f"{opening}, and explains {share} of the variation in unseen rows ({scores})."]
     if test and test.r2 < r2 - 2 * WIDE_GAP and test.mse < unseen.mse / (1 - GLARING_GAIN):
         sentences.append(

@@ -20,7 +20,7 @@ from fitgauge.families.curves.solver import Problem
 from fitgauge.linalg.rows import Batch
 from fitgauge.validation.candidate import Candidate, Family, SearchResult, unvalidated
 from fitgauge.validation.choice import choose, displaces
-from fitgauge.validation.comparison import compare
+from fitgauge.validation.comparison import compare, fails_only_once
 from fitgauge.validation.training import TrainingSet
 
 _SAMPLE_ROWS, _GUESSED_ROWS = 1000, 200
@@ -69,11 +69,21 @@ def judge_formula(training: TrainingSet, rivals: Sequence[Family]) -> SearchResu
         )
         return SearchResult(own=own, obstacle=obstacle)
     best = choose(training.with_inputs_kept(settings=training.settings.without_limits()), rivals)
-    return SearchResult(
-        own=own,
-        relative=_as_remedy(best.own, own) if best and _beats(best.own, own, training) else None,
-        compared_with="any polynomial or named curve",
+    result = SearchResult(own=own, compared_with="any polynomial or named curve")
+    if not (best and _beats(best.own, own, training)):
+        return result
+    rows, *predictions = own.held_out.shared_with(best.own.held_out)
+    actual, weights = (
+        training.data.dataset.target.values[rows],
+        training.data.dataset.weights_of(rows),
     )
+    if fails_only_once(*((predicted - actual) ** 2 * weights for predicted in predictions)):
+        obstacle = (
+            f"The formula has far less error than {best.own.full_name}, but for one row that lies "
+            "too far out to be predicted from the rest. Bring more rows like it."
+        )
+        return replace(result, obstacle=obstacle)
+    return replace(result, relative=_as_remedy(best.own, own))
 
 
 def _beats(rival: Candidate, own: Candidate, training: TrainingSet) -> bool:

@@ -17,7 +17,7 @@ from fitgauge.families.estimators.hyperparameter import (
 )
 from fitgauge.families.estimators.inspection import fit_on, is_linear, last_step, reason
 from fitgauge.families.estimators.known import is_nonparametric
-from fitgauge.families.estimators.linear import has_token_penalty, is_plain_polynomial
+from fitgauge.families.estimators.linear import is_plain_polynomial
 from fitgauge.families.estimators.search import Search
 from fitgauge.families.estimators.validator import OutOfTimeError, Validator
 from fitgauge.families.polynomial.family import POLYNOMIAL
@@ -57,11 +57,9 @@ def by_sweep(
     ill-conditioned, and is then another model.
     """
     dataset = training.data.dataset
-    is_ridge = has_token_penalty(recipe)
-    varied = [own for own in hyperparameters if not (is_ridge and own.name == "alpha")]
-    if len(varied) != 1 or not is_plain_polynomial(recipe, dataset):
+    if len(hyperparameters) != 1 or not is_plain_polynomial(recipe, dataset):
         return None
-    (hyperparameter,) = varied
+    (hyperparameter,) = hyperparameters
     if hyperparameter.name != "degree" or hyperparameter.patience == EVERY_VALUE:
         return None
     if (degree := hyperparameter.values[hyperparameter.own]) is None:
@@ -72,9 +70,6 @@ def by_sweep(
     except FitgaugeError:  # Beyond our own limits, though perhaps not beyond the estimator's.
         return None
     assert search
-    # A real penalty could win back about a row's worth of error for each term.
-    if is_ridge and search.own.size > SLIGHT_GAIN * training.evidence:
-        return None
 
     def is_exact(candidate: Candidate, mse: float) -> bool:
         return math.isclose(mse, candidate.train_mse, rel_tol=1e-3, abs_tol=training.rounding_mse)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 from sklearn.base import clone
@@ -19,8 +19,6 @@ _MOST_TERMS, _MOST_CELLS = 1000, 8_000_000
 # Lower degrees are quick, and wild ones may hide tame ones beyond. A symmetric curve gains only at
 # every other degree.
 _PATIENCE = (math.inf, 2)
-# So small a ridge penalty only steadies the solver, and the fit is that of least squares.
-_TOKEN_ALPHA = 1e-6
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 
 
@@ -71,18 +69,13 @@ def is_plain_polynomial(recipe: Any, dataset: Dataset) -> bool:
     *before, final = (step for _, step in steps(recipe))
     is_own = is_a(final, "PolynomialRegressor") and not before
     return (
-        (is_a(final, "LinearRegression", "PolynomialRegressor") or has_token_penalty(recipe))
+        is_a(final, "LinearRegression", "PolynomialRegressor")
         and all(is_a(step, "PolynomialFeatures", *_SCALERS) for step in before)
         and not any(map(_departs_from_plain, (*before, final)))
         and 0 < len(dataset.features) == len(dataset.offered)
         and all(is_own or column.kind == "number" for column in dataset.features)
         and all(len(column.present()) == len(dataset) for column in dataset.features)
     )
-
-
-def has_token_penalty(recipe: Any) -> bool:
-    final = last_step(recipe)[1]
-    return is_a(final, "Ridge") and isinstance(final.alpha, Real) and final.alpha <= _TOKEN_ALPHA
 
 
 def _departs_from_plain(step: Any) -> bool:

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
-import numpy as np
-
 from fitgauge.errors import counted, option
 from fitgauge.families.polynomial.degrees import (
     FURTHEST_DEGREE,
@@ -28,7 +26,7 @@ from fitgauge.linalg.sweep import Sweep, precise_factor
 from fitgauge.notes import Note
 from fitgauge.validation import thresholds
 from fitgauge.validation.candidate import Candidate, Family, HeldOut, SearchResult, unvalidated
-from fitgauge.validation.comparison import gain
+from fitgauge.validation.comparison import fails_only_once, gain
 from fitgauge.validation.degree_curve import LOOK_AHEAD, Curve, degree_advice
 from fitgauge.validation.learning import LearningCurve, learning_curve
 from fitgauge.validation.structure import misses_structure
@@ -160,6 +158,7 @@ class _Degrees:
             compared_with=f"any up to {highest}",
             obstacle=self._far_out_rows() if is_judged else _obstacle(self.training, degree),
             untried="a higher degree" if self._untried_terms else None,
+            is_outscored=curve.gain(degree, curve.lowest_degree) >= thresholds.MATERIAL_GAIN,
             curve=lambda remedy: curve.for_report(settings, degree, remedy),
             learning_curve=self._learning_curve,
             notes=tuple(self._notes()),
@@ -222,10 +221,9 @@ class _Degrees:
     def _far_out_rows(self) -> str | None:
         """Set where a lower degree wins one fold by so much that it need not win any other."""
         curve, degree, best = self.curve, self.degree, self.best_degree
-        if best >= degree or degree in curve.undetermined or len(curve.fold_losses) < 3:
+        if best >= degree or degree in curve.undetermined:
             return None
-        others = np.delete(curve.fold_losses, curve.fold_losses[:, degree].argmax(), 0).sum(axis=0)
-        if gain(others[best], others[degree], 0) < thresholds.GLARING_GAIN:
+        if not fails_only_once(curve.fold_losses[:, degree], curve.fold_losses[:, best]):
             return None
         return (
             f"Degree {degree} has far less error than degree {best}, but for one fold whose rows "
