@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fitgauge.api.cautions import find_warnings
+from fitgauge.arrays import evenly_spread
 from fitgauge.data.raw_rows import predictions
 from fitgauge.data.settings import Settings
 from fitgauge.data.splits.splitter import split_note
@@ -21,10 +22,14 @@ from fitgauge.families.estimators.inspection import (
 from fitgauge.families.estimators.libraries import loss_of
 from fitgauge.families.estimators.recipes import recipe_of, seed_of, settled_source
 from fitgauge.families.estimators.validator import Validator, folds_of
+from fitgauge.linalg.rows import HELD_OUT_ROWS
 from fitgauge.notes import Note
 from fitgauge.report.comparison import Comparison, Gain
 from fitgauge.runtime.progress import Progress
 from fitgauge.validation.losses import SQUARED
+
+# No training error is reported, so next to no rows are predicted for it.
+_PROBED_ROWS = 2
 
 
 def compare(
@@ -56,6 +61,7 @@ def compare(
     if not parts:
         raise FitgaugeError(f"{counted(len(dataset), 'row')} cannot be validated. Bring more.")
 
+    sample = dataset.take(evenly_spread(len(dataset), HELD_OUT_ROWS))
     recipes, models, losses, trials = {}, {}, [], {}
     with quietly(), Progress("Fitting", len(estimators) * len(parts), "fits") as progress:
         for name, estimator in estimators.items():
@@ -65,11 +71,12 @@ def compare(
                     estimator = settled_source(estimator, False, training, seed)[0]
                 recipe = recipe_of(estimator, seed)
                 recipes[name], models[name] = recipe, fit_on(recipe, training)
-                errors = predictions(models[name], dataset.X) - dataset.target.values
+                errors = predictions(models[name], sample.X) - sample.target.values
             losses.append(loss_of(models[name], errors))
         # Each fit finds its own turning point for Huber's loss, and the first one's will do.
         is_shared = all(own == losses[0] or own.kind == losses[0].kind == "huber" for own in losses)
-        validator = Validator(training, parts, progress, losses[0] if is_shared else SQUARED)
+        shared = losses[0] if is_shared else SQUARED
+        validator = Validator(training, parts, progress, shared, probed_rows=_PROBED_ROWS)
         for name, recipe in recipes.items():
             with blaming("fitted to every fold", f"The estimator {quoted(name)}"):
                 (trials[name],) = validator.validate(recipe)

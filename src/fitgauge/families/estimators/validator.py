@@ -29,8 +29,6 @@ from fitgauge.validation.thresholds import (
 )
 from fitgauge.validation.training import TrainingSet
 
-# A fold's training error is measured on at most this many of its rows.
-_PROBED_ROWS = 20_000
 # An estimator has no shortcut to leaving one row out, so a small table gets this many folds.
 _SMALL_TABLE_FOLDS = 10
 _GRID = 2.0**26
@@ -65,6 +63,8 @@ class Validator:
     is_unit_free: bool = False
     # Whether a race ends once the rival has no lead to speak of: no verdict hangs on it.
     is_hasty: bool = False
+    # A fold's training error is measured on at most this many of its rows.
+    probed_rows: int = 20_000
 
     @cached_property
     def _rescaled(self) -> tuple[Dataset, float]:
@@ -101,7 +101,7 @@ class Validator:
             if self.is_out_of_time:
                 raise OutOfTimeError
             model = fitted(recipe, own := dataset.take(train))
-            probed.append(train[evenly_spread(len(train), _PROBED_ROWS)])
+            probed.append(train[evenly_spread(len(train), self.probed_rows)])
             X = dataset.take(np.append(held, probed[-1])).X
             found = predict(model, X, own.target.values) if predict else predictions(model, X)[None]
             unseen.append(unit * found[:, : len(held)])

@@ -85,7 +85,7 @@ class Forest:
             block = features[:, first : first + _BLOCK_ROWS]
             left = np.full((block.shape[1], len(self.trees)), _ALL_LEAVES, dtype=np.uint64)
             for feature, thresholds, leaves in lookups:
-                left &= leaves[thresholds.searchsorted(block[feature])]
+                left &= leaves.take(thresholds.searchsorted(block[feature]), axis=0)
             found = values.take(starts + np.bitwise_count((left - 1) & ~left))
             sums[:, first : first + _BLOCK_ROWS] = [found[:, :n].sum(axis=1) for n in counts]
         return sums
