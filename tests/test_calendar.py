@@ -1,6 +1,7 @@
 """A date's cycles, and forecasts along it."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -210,3 +211,13 @@ def test_the_equation_gives_the_predictions(forecast):
 def test_the_calendar_needs_a_date(rng):
     with pytest.raises(fg.FitgaugeError, match="calendar"):
         fg.fit(rng.normal(size=50), rng.normal(size=50), family="calendar")
+
+
+@pytest.mark.parametrize("order_by", [None, "day"])
+def test_weekends_that_the_calendar_predicts_are_not_wild(order_by, rng):
+    day, other = pd.date_range("2020", periods=300), rng.uniform(1, 10, 300)
+    y = 20 * (day.day_of_week > 4) + other / 3 + rng.normal(size=300)
+    report = fg.fit({"day": day, "other": other, "y": y}, "y", order_by=order_by)
+    assert (report.verdict.kind, report.outliers) == ("good", ())
+    span = re.search(r"As day goes [^<]* by (\d+)", report.to_html())
+    assert float(span[1]) == pytest.approx(20, abs=2)

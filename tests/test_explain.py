@@ -1,11 +1,13 @@
 """Shapley parts against their definition and known truths, and the importance made from them."""
 
 import pickle
+import re
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from conftest import ROOT
 from scipy import sparse
@@ -13,7 +15,7 @@ from simulated import flats
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from typer.testing import CliRunner
 
 import fitgauge as fg
@@ -21,6 +23,10 @@ from fitgauge.cli import app
 
 FLATS = ROOT / "examples" / "flats.csv"
 SHIFTS = {"north": 0.0, "south": 4.0, "east": -3.0}
+
+
+def as_arrow(frame):
+    return pa.table(frame.to_dict("list"))
 
 
 def lower_median(values):
@@ -161,7 +167,9 @@ def test_the_command_adds_the_parts_as_columns(tmp_path):
         fg.predict(model, FLATS, explain=True, invert=True)
 
 
-@pytest.mark.parametrize("holder", [np.asarray, sparse.csr_matrix, pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize(
+    "holder", [np.asarray, sparse.csr_matrix, pd.DataFrame, pl.from_pandas, as_arrow]
+)
 def test_others_estimators_have_importance(holder, rng):
     X = uniform(rng, 600, "abc").set_axis(rng.permutation(600))
     y = (X.a - 3 * X.b).to_numpy() + rng.normal(0, 0.1, 600)
@@ -195,3 +203,47 @@ def test_a_long_model_is_shown_by_its_strongest_columns(rng):
     ]
     assert "up^3" not in str(report)
     assert "up^3" in report.to_text(full=True)
+
+
+def test_rare_flags_among_many_columns_get_their_share(rng):
+    X = rng.normal(size=(2000, 100))
+    X[:, :5] = np.arange(2000)[:, None] % 25 == np.arange(5)
+    y = 100 * X[:, :5].sum(axis=1) + rng.normal(size=2000)
+    for report in (fg.fit(X, y, degree=1), fg.diagnose(LinearRegression(), X, y)):
+        assert [report.importance[f"x{i}"] for i in range(1, 6)] == pytest.approx(
+            [0.19] * 5, abs=0.03
+        )
+
+
+def test_importance_is_the_spread_of_the_parts_that_explain_gives(rng):
+    X = uniform(rng, 1500, "abcd")
+    report = fg.fit(X, np.exp(X.a + 2 * X.a * X.b * X.c + X.d / 2), family="flexible")
+    parts = pd.DataFrame(report.model.explain(X))[[*X]]
+    sizes = (parts - parts.mean()).abs().mean()
+    assert report.importance == pytest.approx(dict(sizes / sizes.sum()), abs=0.03)
+
+
+def test_an_estimator_that_refuses_mixed_rows_has_no_importance(rng):
+    width, start = rng.uniform(1, 10, (2, 200))
+    model = make_pipeline(
+        FunctionTransformer(lambda x: np.log(x[:, :1] - x[:, 1:])), LinearRegression()
+    )
+    report = fg.diagnose(
+        model, np.c_[start + width, start], np.log(width) + rng.normal(0, 0.1, 200)
+    )
+    assert report.to_dict()["importance"] == {}
+
+
+def test_the_effect_of_a_gap_is_told(rng):
+    X, is_missing = uniform(rng, 400, "ab"), rng.random(400) < 0.3
+    y = 30 * is_missing + 3 * np.sin(5 * X.b) + rng.normal(0, 0.05, 400)
+    report = fg.fit(X.assign(a=X.a.mask(is_missing)), y, family="flexible")
+    assert "is higher where it is missing" in str(report)
+    assert "Where it is missing, the prediction is 30 higher" in report.to_html()
+
+
+def test_a_formula_with_no_value_for_some_mixes_has_its_effects(rng):
+    width, start = rng.uniform(1, 10, (2, 300))
+    table = {"end": start + width, "start": start}
+    report = fg.fit(table, 3 * width**0.5 + rng.normal(0, 0.1, 300), formula="a*sqrt(end - start)")
+    assert re.search(r"As end goes [^<]* rises by", report.to_html())

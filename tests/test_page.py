@@ -328,3 +328,9 @@ def test_a_notebook_is_left_as_it_was_and_can_be_dark(reports, tab):
 def test_it_prints_on_a_few_sheets(reports, tab):
     tab.set_content(reports["underfit"].to_html())
     assert 2 <= len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4"))) <= 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_constant_has_no_funnel(seed):
+    a, b, y = np.random.default_rng(seed).normal(size=(3, 300))
+    assert "as widely" not in fg.fit({"a": a, "b": b}, y).to_html()

@@ -23,7 +23,7 @@ from fitgauge.validation.outliers.columns import most_left_out
 from fitgauge.validation.outliers.finding import Finding, Outlier, as_looked_at, find
 from fitgauge.validation.outliers.search import OutlierSearch
 from fitgauge.validation.scoring import Tested, score
-from fitgauge.validation.thresholds import DECIDING_SHARE, HIGH_R2
+from fitgauge.validation.thresholds import DECIDING_SHARE, FORESEEN_ROWS, FORESEEN_SHARE, HIGH_R2
 from fitgauge.verdict.warnings import outliers as wording
 
 _NO_ROWS = np.arange(0)
@@ -123,9 +123,11 @@ class WildRows:
 
     def reported(self, report: Report, fit: Fitted) -> Report:
         """With the rows named, and a verdict that takes them into account."""
-        table, separate = self.search.in_table, self._in_test_table
-        if not (table.outliers or separate.outliers or self.unread_codes):
-            return report
+        table, separate = self._unforeseen(fit), self._in_test_table
+        if not (table.outliers or separate.outliers):
+            report = replace(report, test_without_outliers=None)
+            if not self.unread_codes:
+                return report
         unfitted = set(self.unfitted.tolist())
         own = [replace(outlier, left_out=outlier.row in unfitted) for outlier in table.outliers]
         fate = wording.left_out(len(unfitted)) if self.leaves_out else fit.cost() or _ONLY_NAMED
@@ -145,8 +147,23 @@ class WildRows:
             verdict=verdict,
             notes=(*notes, *report.notes),
             outliers=(*sorted(own, key=lambda outlier: outlier.row), *separate.outliers),
-            outlier_sample=self._sample(fit.predict),
+            outlier_sample=self._sample(table, fit.predict),
         )
+
+    def _unforeseen(self, fit: Fitted) -> Finding:
+        """Without a pattern that the model predicts while held out, as a calendar does weekends."""
+        table = self.search.in_table
+        if len(table.outliers) < FORESEEN_ROWS or len(self.unfitted):
+            return table
+        errors, misses = dict(zip(*fit.errors(), strict=True)), {}
+        for outlier in table.outliers:
+            if outlier.expected is not None and outlier.row in errors:
+                misses[outlier.row] = abs(errors[outlier.row] / (outlier.value - outlier.expected))
+        if len(misses) < FORESEEN_ROWS or np.quantile([*misses.values()], 0.75) > FORESEEN_SHARE:
+            return table
+        # Rows that were never held out, such as a forecast's first, go with the rest.
+        stay = [o.expected is None or misses.get(o.row, 0) > 0.5 for o in table.outliers]
+        return table.only(np.flatnonzero(stay).tolist())
 
     def _casts_doubt(self, report: Report, kept: list[Outlier], fit: Fitted) -> bool:
         """Neither the model nor the features are to blame for what a few wrong rows explain."""
@@ -189,8 +206,8 @@ class WildRows:
         """How many rows passed for slips until the test rows showed more like them."""
         return len(np.setdiff1d(self.untrained, self.unfitted))
 
-    def _sample(self, predict: Callable[[Dataset], Floats]) -> RowSample | None:
-        sides = (self.search.in_table, self.search.data), (self._in_test_table, self.separate)
+    def _sample(self, table: Finding, predict: Callable[[Dataset], Floats]) -> RowSample | None:
+        sides = (table, self.search.data), (self._in_test_table, self.separate)
         parts = [_with_all_columns(found, data) for found, data in sides if found.rows and data]
         if not parts:
             return None

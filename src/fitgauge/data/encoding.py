@@ -75,6 +75,12 @@ class Encoding:
         return found
 
     @cached_property
+    def owners(self) -> Integers:
+        """The place of each input's column."""
+        places = {name: place for place, name in enumerate(self.kinds)}
+        return np.array([places[item.column] for item in self.inputs], dtype=np.intp)
+
+    @cached_property
     def categories(self) -> dict[str, dict[str, int]]:
         """For each column with levels, its training categories' inputs; -1 for the baseline."""
         found: dict[str, dict[str, int]] = {}

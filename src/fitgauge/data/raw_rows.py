@@ -34,8 +34,8 @@ def predictions(model: Any, X: Any) -> Floats:
 
 
 def can_be_mixed(X: Any) -> bool:
-    """Whether it is a dense or sparse matrix, or a frame of pandas or Polars."""
-    is_known = any(hasattr(X, name) for name in ("toarray", "iloc", "with_columns"))
+    """Whether it is a dense or sparse matrix, or a table of pandas, Polars or Arrow."""
+    is_known = any(hasattr(X, name) for name in ("toarray", "iloc", "with_columns", "from_arrays"))
     return (is_known or isinstance(X, np.ndarray)) and len(X.shape) == 2
 
 
@@ -48,4 +48,6 @@ def mixed(X: Any, donors: Integers) -> Any:
     if hasattr(X, "iloc"):
         cells = {i: X.iloc[rows, i].reset_index(drop=True) for i, rows in enumerate(donors)}
         return type(X)(cells).set_axis(X.columns, axis=1)
+    if hasattr(X, "from_arrays"):
+        return X.from_arrays([X[i].take(rows) for i, rows in enumerate(donors)], schema=X.schema)
     return type(X)([X[name][rows] for name, rows in zip(X.columns, donors, strict=True)])

@@ -27,8 +27,7 @@ def explain(model: ModelState, columns: Sequence[Column]) -> tuple[float, Floats
     """The base, and columns by rows. A row with no prediction has NaN for its parts."""
     inputs, encode = model.encoding.inputs, model.encoding.encoder(columns)
     typical = np.array([item.typical for item in inputs])[:, None]
-    places = {name: place for place, name in enumerate(model.features)}
-    owners = np.array([places[item.column] for item in inputs], dtype=np.intp)
+    owners = model.encoding.owners
     # A formula may have no value at the typical row.
     base = own if math.isfinite(own := float(model.predict_inputs(typical)[0])) else 0.0
     parts = np.empty((len(columns), len(columns[0].values)))

@@ -4,44 +4,40 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fitgauge.arrays import group_means
 from fitgauge.errors import quoted
-from fitgauge.model.importance import Influence
+from fitgauge.model.model import Model
+from fitgauge.report.charts.local_effects import Effect, local_effect
+from fitgauge.tables.column import Column
 
 _MOST_COLUMNS = 5
 _LEAST_SHARE = 0.01
-# The share of a column's movement that must go one way for it to rise, or mostly rise.
-_ONE_WAY, _MOSTLY = 0.95, 0.75
-_STEPS = 8
+# How far a curve may turn back, as a share of its range, and still rise, or mostly rise.
+_ONE_WAY, _MOSTLY = 0.1, 0.4
 
 
-def driver_rows(influences: Sequence[Influence]) -> list[tuple[str, str, str]]:
+def driver_rows(
+    model: Model, columns: Sequence[Column], shares: dict[str, float]
+) -> list[tuple[str, str, str]]:
     """Each one's name, share and direction, and then the share of the rest."""
-    shown = [own for own in influences[:_MOST_COLUMNS] if own.share >= _LEAST_SHARE]
-    rows = [(own.column.name, f"{own.share:.0%}", _direction(own)) for own in shown]
-    if rest := influences[len(shown) :]:
-        name = rest[0].column.name if len(rest) == 1 else f"{len(rest):,} others"
-        rows.append((name, f"{sum(own.share for own in rest):.0%}", ""))
+    shown = [name for name in [*shares][:_MOST_COLUMNS] if shares[name] >= _LEAST_SHARE]
+    effects = (local_effect(model, columns, model.features.index(name)) for name in shown)
+    rows = [(e.column.name, f"{shares[e.column.name]:.0%}", _direction(e)) for e in effects]
+    if rest := [*shares][len(shown) :]:
+        name = rest[0] if len(rest) == 1 else f"{len(rest):,} others"
+        rows.append((name, f"{sum(map(shares.__getitem__, rest)):.0%}", ""))
     return rows
 
 
-def _direction(influence: Influence) -> str:
-    column, present = influence.column, ~np.isnan(influence.column.values)
-    values, parts = column.values[present], influence.parts[present]
-    levels, groups = np.unique(values, return_inverse=True)
-    if column.kind != "category" and len(levels) > _STEPS:
-        cuts = np.quantile(values, np.arange(1, _STEPS) / _STEPS, method="inverted_cdf")
-        groups = np.unique(np.searchsorted(cuts, values), return_inverse=True)[1]
-    means = group_means(groups, parts)
-    steps = np.diff(means)
-    if not steps.any():
-        return "differs where it is missing" if not present.all() else "differs in a few rows"
+def _direction(effect: Effect) -> str:
+    column, x, y = effect.column, effect.x, effect.y
+    if abs(effect.gap) > np.ptp(y):
+        return f"is {'higher' if effect.gap > 0 else 'lower'} where it is missing"
+    if not np.ptp(y):
+        return "differs only in a few rows"
     if column.kind == "category":
-        high, low = (
-            quoted(column.labels[int(levels[i])], 16) for i in (means.argmax(), means.argmin())
-        )
+        high, low = (quoted(column.labels[int(x[i])], 16) for i in (y.argmax(), y.argmin()))
         return f"is higher for {high} than for {low}"
-    rising = steps[steps > 0].sum() / np.abs(steps).sum()
-    way, share = ("rises", rising) if rising > 0.5 else ("falls", 1 - rising)
-    way = way if share >= _ONE_WAY else f"mostly {way}" if share >= _MOSTLY else "rises and falls"
+    rise, fall = (np.max(v - np.minimum.accumulate(v)) / np.ptp(y) for v in (y, -y))
+    way, back = "rises" if rise > fall else "falls", min(rise, fall)
+    way = way if back <= _ONE_WAY else f"mostly {way}" if back <= _MOSTLY else "rises and falls"
     return f"{way} {'over time' if column.kind == 'date' else 'with it'}"

@@ -10,7 +10,7 @@ import numpy as np
 
 from fitgauge.formatting import show_error, show_r2
 from fitgauge.metrics import Scores
-from fitgauge.model.importance import Influence, influences
+from fitgauge.model.importance import importance
 from fitgauge.model.inference import LackOfFit
 from fitgauge.model.model import Model
 from fitgauge.notes import Note
@@ -129,16 +129,9 @@ class Results:
     @cached_property
     def importance(self) -> dict[str, float]:
         """Each column's share in what moves the predictions, by Shapley values; strongest first."""
-        if not isinstance(self.model, Model):
-            return self.weigh_columns()
-        return {own.column.name: own.share for own in self.influences}
-
-    @cached_property
-    def influences(self) -> list[Influence]:
-        return self.influences_in(self.model)
-
-    def influences_in(self, model: Model) -> list[Influence]:
-        return influences(model, self.train_sample.features) if self.train_sample else []
+        if isinstance(self.model, Model) and self.train_sample:
+            return importance(self.model, self.train_sample.features)
+        return self.weigh_columns()
 
     @cached_property
     def contrasts(self) -> tuple[Model | None, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from fitgauge.errors import printable
+from fitgauge.model.importance import importance
 from fitgauge.model.model import Model
 from fitgauge.predictor.notation import symbol
 from fitgauge.report.drivers import driver_rows
@@ -161,8 +162,13 @@ def _model(report: Results, model: Model, lead: str, width: int, full: bool) -> 
     """Its equation or, where nobody could read that, what drives it."""
     if not _is_long(model):
         return _equation(model, lead, width)
-    found = report.influences if model is report.model else report.influences_in(model)
-    rows = [(f"{lead}Strongest columns", "share", "the prediction"), *driver_rows(found)]
+    assert report.train_sample
+    columns = report.train_sample.features
+    shares = report.importance if model is report.model else importance(model, columns)
+    rows = [
+        (f"{lead}Strongest columns", "share", "the prediction"),
+        *driver_rows(model, columns, shares),
+    ]
     texts = aligned([(shortened(name, 18), share) for name, share, _ in rows], labelled=True)
     lines: list[Line] = []
     for text, (*_, way) in zip(texts, rows, strict=True):

@@ -168,6 +168,9 @@ CURVE_SLACK = 0.02
 MOST_WILD_SHARE = 0.3
 # Wild rows that make this share of a model's error decide its scores, and any comparison.
 DECIDING_SHARE = 1 / 3
+# This many rows are a pattern, and not wild, if the model, without them, misses most by under this
+# share of what made them seem so. Fewer may be a run of wrong rows that predict one another.
+FORESEEN_ROWS, FORESEEN_SHARE = 8, 0.25
 # Slips are rare. More wild rows than both of these have a cause that the user should see to.
 MOST_LEFT_OUT, MOST_LEFT_OUT_SHARE = 2, 0.02
 # A designed experiment of several factors in fewer rows than this has no run to spare.

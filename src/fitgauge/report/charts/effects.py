@@ -1,12 +1,11 @@
 """How the prediction moves with each of the columns that matter most."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 
 import numpy as np
 
-from fitgauge.arrays import Floats, Integers, group_means
+from fitgauge.arrays import Floats, group_means
 from fitgauge.metrics import root_mean_square, standard_deviation
 from fitgauge.model.model import Model
 from fitgauge.report.charts.chart import Axis, Chart, Layer, bars, named_axis
@@ -18,19 +17,14 @@ from fitgauge.report.charts.columns import (
     show_amount,
     show_cell,
 )
-from fitgauge.report.charts.scales import bulk, column_axis, steps_along
+from fitgauge.report.charts.local_effects import MOST_CATEGORIES, Effect, local_effect
+from fitgauge.report.charts.scales import bulk, column_axis
 from fitgauge.report.results import Results
-from fitgauge.report.sample import RowSample, pick_rows
+from fitgauge.report.sample import RowSample
 from fitgauge.report.shortening import shortened
 from fitgauge.tables.column import Column
-from fitgauge.validation.mid_ranks import mid_ranks
 
 _MOST_CHARTS = 6
-_MOST_CATEGORIES = 8
-# A curve is put together from stretches, each of a few steps.
-_STRETCHES, _STEPS = 20, 5
-# The rows that are moved along each stretch, and that are given each category.
-_NEAR_ROWS, _CATEGORY_ROWS = 64, 200
 # Up to this many rows are drawn around the curve.
 _FEW_ROWS = 100
 # A column with less than this share of the strongest one's effect would draw a flat line.
@@ -39,22 +33,6 @@ _SLIGHT = 0.02
 _CHANCE = 1.5
 # An extreme is named if it stands out from both ends of a line by this share of its range.
 _TURN = 0.02
-
-
-@dataclass(frozen=True, eq=False)
-class Effect:
-    """The prediction `y` at values `x` of a column, which are codes if it holds categories."""
-
-    column: Column
-    x: Floats
-    y: Floats
-    # How much the averages vary, for a model that is known only by its predictions.
-    strength: float = 0.0
-    # The average actual value at each `x`, where `y` is the average prediction.
-    actual: Floats | None = None
-    # A sentence on where those two clearly part, if they do.
-    miss: str = ""
-    axis: Axis | None = None
 
 
 def effect_charts(report: Results, sample: RowSample) -> Iterator[Chart]:
@@ -98,7 +76,7 @@ def effect_charts(report: Results, sample: RowSample) -> Iterator[Chart]:
         yield Chart(
             name=f"effect: {column.name}",
             title=column.name + f" · {shares.get(column.name, 0):.0%}" * bool(shares),
-            reading=f"{course(effect)}.{effect.miss}",
+            reading=f"{course(effect)}.{effect.miss}{_about_gaps(effect)}",
             x=axes[0],
             y=axes[1],
             layers=tuple(layers),
@@ -112,7 +90,7 @@ def _strongest(model: object, sample: RowSample, shares: dict[str, float]) -> li
     varying = {c.name: i for i, c in enumerate(columns) if len(np.unique(c.present())) > 1}
     used = [name for name, share in shares.items() if share > least and name in varying]
     if isinstance(model, Model):
-        return [_effect(model, columns, varying[name]) for name in used[:_MOST_CHARTS]]
+        return [local_effect(model, columns, varying[name]) for name in used[:_MOST_CHARTS]]
     effects = [_averages(sample, columns[i]) for i in varying.values()]
     least = _SLIGHT * max([0, *(e.strength for e in effects)])
     effects = [e for e in effects if e.strength > least or e.column.name in used]
@@ -146,52 +124,27 @@ def course(effect: Effect) -> str:
     return f"As {name} goes {ends}, {subject} {change}{f', and is {turns}' * bool(turns)}"
 
 
+def _about_gaps(effect: Effect) -> str:
+    if not effect.gap:
+        return ""
+    way = "higher" if effect.gap > 0 else "lower"
+    return f" Where it is missing, the prediction is {show_amount(abs(effect.gap))} {way}."
+
+
 def _show_place(column: Column, x: Floats, at: int) -> str:
     """To about a hundredth of the axis, whether or not that is logarithmic."""
+    if column.kind == "date":
+        return show_cell(column, x[at])
     unit = min((x[at + 1] - x[at - 1]) * len(x) / 2, x[-1] - x[0]) / 100
     places = -round(math.log10(unit))
-    return show_cell(column, x[at] if column.kind == "date" else round(float(x[at]), places))
-
-
-def _effect(model: Model, columns: Sequence[Column], index: int) -> Effect:
-    """Accumulated local effects: each stretch of the column is crossed by the rows nearest it.
-
-    Moving every row over the whole range would ask a polynomial about rows like none it has seen.
-    """
-    column = columns[index]
-
-    def with_value(rows: Integers, values: Floats) -> Floats:
-        changed = [other.take(rows) for other in columns]
-        changed[index] = replace(column, values=values)
-        return model.predict_rows(changed)
-
-    if column.kind == "category":
-        x = commonest(column, _MOST_CATEGORIES).astype(float)
-        rows = pick_rows(len(column.values), _CATEGORY_ROWS)
-        y = with_value(np.tile(rows, len(x)), np.repeat(x, len(rows))).reshape(len(x), -1).mean(1)
-        counts = [np.count_nonzero(column.values == code) for code in x]
-        return Effect(column, x, y - np.average(y, weights=counts))
-    # Shuffled first, so that among equal values the table's order favours no rows.
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(column.values)))
-    rows = rows[np.argsort(column.values[rows])]
-    values, count, cut = column.values[rows], min(len(rows), _NEAR_ROWS), len(rows) // 100
-    usual = values[cut : len(values) - cut]
-    axis = column_axis(column, usual if np.ptp(usual) else values)
-    x = steps_along(axis, _STRETCHES * _STEPS)
-    stretches = np.lib.stride_tricks.sliding_window_view(x, _STEPS + 1)[::_STEPS]
-    firsts = np.interp(stretches.mean(axis=1), values, mid_ranks(values)) - count / 2
-    firsts = np.clip(firsts, 0, len(rows) - count).astype(np.intp)
-    near = rows[firsts.repeat(_STEPS + 1)[:, None] + np.arange(count)]
-    heights = with_value(near.ravel(), stretches.repeat(count)).reshape(_STRETCHES, -1, count)
-    y = np.append(0, np.cumsum(np.diff(heights.mean(axis=2))))
-    return Effect(column, x, y - np.interp(values, x, y).mean(), axis=axis)
+    return show_cell(column, round(float(x[at]), places))
 
 
 def _averages(sample: RowSample, column: Column) -> Effect:
     values = column.values
     if column.kind == "category":
-        rows = np.isin(values, commonest(column, _MOST_CATEGORIES))
-        groups = groups_along(values[rows], _MOST_CATEGORIES)
+        rows = np.isin(values, commonest(column, MOST_CATEGORIES))
+        groups = groups_along(values[rows], MOST_CATEGORIES)
     else:
         rows = ~np.isnan(values)
         groups = groups_along(values[rows], int(np.clip(rows.sum() // 15, 3, 12)))

@@ -11,7 +11,8 @@ from fitgauge.errors import FitgaugeError, counted
 from fitgauge.model.model import Model
 from fitgauge.report.charts.chart import Axis, Chart, Layer, bars, named_axis
 from fitgauge.report.charts.columns import commonest, groups_along, points
-from fitgauge.report.charts.effects import Effect, course
+from fitgauge.report.charts.effects import course
+from fitgauge.report.charts.local_effects import Effect
 from fitgauge.report.charts.residuals import is_perfect, samples, wild_rows
 from fitgauge.report.charts.scales import axis_for, bulk, column_axis, steps_along, with_room_for
 from fitgauge.report.results import Results

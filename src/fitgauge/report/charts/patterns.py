@@ -28,6 +28,8 @@ def patterns(
     """In words, with the average errors that show any bend. `place` names a stretch of `along`."""
     if len(errors) < _FEWEST_ROWS:
         return "no bend or funnel was looked for, as they are too few", None
+    if not np.ptp(along) > 1e-9 * np.abs(errors).max():  # As a constant's predictions do.
+        along = np.zeros(len(along))
     order, most = mid_ranks(along), _MOST_LEVELS if len(set(along)) <= _MOST_LEVELS else _GROUPS
     groups = groups_along(along, min(len(errors) // 2, most))
     # A funnel can fool a test of the errors, and skew a test of their ranks, so both must agree.
