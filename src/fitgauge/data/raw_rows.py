@@ -21,6 +21,8 @@ class RawRows:
     def get(self) -> Any:
         if self.rows is None or isinstance(self.X, np.ndarray):
             return self.X if self.rows is None else self.X[self.rows]
+        if hasattr(self.X, "from_arrays"):  # Older scikit-learn cannot index an Arrow table.
+            return self.X.take(self.rows)
         from sklearn.utils import _safe_indexing
 
         return _safe_indexing(self.X, self.rows)
