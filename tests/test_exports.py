@@ -108,7 +108,7 @@ def test_python_needs_only_the_standard_library_and_holds_names_as_strings():
 
 def test_python_reads_a_row_of_text_and_refuses_a_word_for_a_number():
     model, frame = case("flexible")
-    assert_agrees(in_python(model, frame.map(str)), model, frame)
+    assert_agrees(in_python(model, frame.map(str, na_action="ignore")), model, frame)
     with pytest.raises(ValueError, match="large"):
         in_python(model, frame.assign(area="large"))
 
