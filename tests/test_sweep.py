@@ -264,3 +264,13 @@ assert counts() == before
 """
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     subprocess.run([sys.executable, "-c", script], check=True, env=environment)
+
+
+def test_categories_too_rare_for_a_sample_keep_to_the_quick_way(monkeypatch):
+    rng = np.random.default_rng(0)
+    x, place = rng.normal(size=40_000), rng.integers(3, size=40_000)
+    place[rng.choice(40_000, 200, replace=False)] = 3 + np.arange(200) % 10
+    X = pd.DataFrame({"x": x, "place": [f"p{code}" for code in place]})
+    monkeypatch.delattr(ladder, "by_qr")
+    fitted = fg.PolynomialRegressor(1).fit(X, 2 * x + place + rng.normal(size=40_000))
+    assert fitted.model_.coefficients["x"] == pytest.approx(2, abs=0.02)

@@ -84,7 +84,8 @@ def _may_be_precise(rows: Rows, basis: Basis) -> bool:
     if len(rows) < 30 * (size := _sample_size(basis)):
         return True
     trial = by_cross_products(rows.thinned(size), basis)
-    return trial is not None and trial.factor.is_precise
+    # A sample that lacks a rare category cannot be solved, and tells nothing.
+    return trial is None or trial.factor.is_precise
 
 
 def _sample_size(basis: Basis) -> int:
