@@ -334,3 +334,10 @@ def test_it_prints_on_a_few_sheets(reports, tab):
 def test_a_constant_has_no_funnel(seed):
     a, b, y = np.random.default_rng(seed).normal(size=(3, 300))
     assert "as widely" not in fg.fit({"a": a, "b": b}, y).to_html()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_constant_is_drawn_on_a_plain_scale_though_its_target_spans_decades(seed):
+    a, b, y = np.random.default_rng(seed).normal(size=(3, 120))
+    report = fg.fit({"a": a, "b": b}, 1000 * np.exp(2 * y), degree=0)
+    assert report.figures()["residuals"].axes[0].get_xscale() == "linear"

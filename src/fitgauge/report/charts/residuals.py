@@ -1,5 +1,6 @@
 """Predicted against actual, and the errors that are left."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -87,7 +88,8 @@ def _errors_chart(report: Results, sides: dict[str, RowSample], target: Axis) ->
     else:
         low, high = np.clip(bulk(along), target.low, target.high)
         label = f"Predicted {noun(report.target)}"
-        x = Axis(label, low, high, target.scale) if low < high else Axis(label, *bulk(along))
+        is_constant = math.isclose(low, high)
+        x = Axis(label, *bulk(along)) if is_constant else Axis(label, low, high, target.scale)
     reach = max(abs(end) for layer in layers for end in bulk(layer.y))
     reach = min(reach, max(target.high - target.low, 2 * np.nanmedian(np.abs(errors))))
     layers += [*wild_rows(report, place_of), Layer("guide", [x.low, x.high], [0, 0])]
