@@ -68,6 +68,8 @@ class Curve(ComplexityCurve):
         is_handful = self.pure_mse or self.rows < thresholds.FEW_ROWS
         if found > thresholds.GLARING_GAIN and not (degree and is_handful):
             return False
+        if not self.pure_mse and self._glares_with_few_to_spare(degree):
+            return False
         if degree == 0 and self.gain(0, 1) > 0 and not self.only_noise_gained(0, 1):
             return False  # A constant is no simpler to read than a slope that is surely there.
         reducible = gain(self.validation_mse[degree], self.pure_mse, self.rounding_mse)
@@ -77,6 +79,11 @@ class Curve(ComplexityCurve):
             return True
         best_so_far = self.validation_mse[degree] <= min(self.validation_mse[: degree + 1])
         return best_so_far and self.only_noise_gained(degree, lowest)
+
+    def _glares_with_few_to_spare(self, degree: int) -> bool:
+        """Whether the very next degree gains glaringly, where the F test is too weak to see it."""
+        is_weak = self.rows - self.terms[degree + 1] <= thresholds.FEW_SPARE_ROWS
+        return is_weak and self.gain(degree, degree + 1) > thresholds.GLARING_GAIN
 
     def only_noise_gained(self, degree: int, highest: int) -> bool:
         """Whether each higher degree lowers the training error no more than noise would.
