@@ -21,9 +21,14 @@ from fitgauge.tables.reader import read_pieces
 JAN_31 = (dt.date(2024, 1, 31) - dt.date(1970, 1, 1)).days
 
 
+@pytest.fixture(scope="module")
+def clean():
+    return fg.fit(MESSY / "clean.csv", "cost")
+
+
 @pytest.mark.parametrize("path", sorted(MESSY.glob("same-*")), ids=lambda path: path.name)
-def test_each_ordinary_form_fits_like_the_clean_file(path):
-    clean, report = fg.fit(MESSY / "clean.csv", "cost"), fg.fit(path, "cost")
+def test_each_ordinary_form_fits_like_the_clean_file(path, clean):
+    report = fg.fit(path, "cost")
     assert (report.train, report.validation, report.test) == (
         clean.train,
         clean.validation,
