@@ -163,8 +163,7 @@ def test_a_damaged_file_gives_a_result_or_a_fitgauge_error(form):
     attempts, fitted = (400 if form == "text" else 100), 0
     for _ in range(attempts):
         with suppress(fg.FitgaugeError):
-            file = io.BytesIO(damage(random.choice(originals), random))
-            report = fg.fit(file, "cost", family="polynomial")
+            report = fg.fit(io.BytesIO(damage(random.choice(originals), random)), "cost")
             assert report.verdict.kind in str(report)
             fitted += 1
     assert fitted < attempts
