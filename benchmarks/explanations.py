@@ -29,8 +29,8 @@ def additive(family, rng):
     return X, {"a": 8 * X.a, "b": 5 * X.b**2, "idle": 0 * X.idle, "place": shifts}
 
 
-def sum_error(model, X):
-    return np.nanmax(np.abs(sum(model.explain(X).values()) - model.predict(X)))
+def sum_error(parts, model, X):
+    return np.nanmax(np.abs(sum(parts.values()) - model.predict(X)))
 
 
 def against_truths():
@@ -45,12 +45,13 @@ def against_truths():
         parts = model.explain(X)
         # A part is counted from the typical row, so it differs from the truth by a constant.
         worst = max(np.std(parts[name] - truth[name]) for name in X)
-        print(f"| {family} | {sum_error(model, X):.0e} | {worst:.3f} | {worst / y.std():.1%} |")
+        error = sum_error(parts, model, X)
+        print(f"| {family} | {error:.0e} | {worst:.3f} | {worst / y.std():.1%} |")
 
 
-def sampling_error(model, X):
+def sampling_error(parts, model, X):
     """Of the drawn orders against every coalition, as a share of the parts' mean size."""
-    _, *drawn = model.explain(X).values()
+    _, *drawn = parts.values()
     with patch.object(shapley, "_EXACT_COLUMNS", len(drawn)):
         _, *exact = model.explain(X).values()
     return np.nanmean(np.abs(np.subtract(drawn, exact))) / np.nanmean(np.abs(exact))
@@ -62,10 +63,10 @@ def on_public_tables():
     for name, X, y in public_tables():
         model = fg.fit(X, y).model
         columns, rows = len(model.features), X[:: len(X) // 100]
-        sampling = f"{sampling_error(model, rows):.1%}" if columns <= 14 else ""
-        print(
-            f"| {name} | {model.family} | {columns} | {sum_error(model, rows):.0e} | {sampling} |"
-        )
+        parts = model.explain(rows)
+        error = sum_error(parts, model, rows)
+        sampling = f"{sampling_error(parts, model, rows):.1%}" if columns <= 14 else ""
+        print(f"| {name} | {model.family} | {columns} | {error:.0e} | {sampling} |")
 
 
 if __name__ == "__main__":

@@ -218,6 +218,6 @@ def test_a_true_formula_is_not_overfit_for_one_row_beyond_the_rest():
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_factorial_with_one_run_to_spare_keeps_its_interactions(seed):
-    X = np.array(list(product((-1.0, 1.0), repeat=3)))
-    y = X @ [8, 5, -4] + 3 * X[:, 0] * X[:, 1] + np.random.default_rng(seed).normal(0, 0.3, 8)
-    assert fg.fit(X, y).model.coefficients["x1*x2"] == pytest.approx(3, abs=0.4)
+    noise = np.random.default_rng(seed).normal(0, 0.3, len(CORNERS))
+    y = CORNERS @ [8, 5, -4] + 3 * CORNERS[:, 0] * CORNERS[:, 1] + noise
+    assert fg.fit(CORNERS, y).model.coefficients["x1*x2"] == pytest.approx(3, abs=0.4)
